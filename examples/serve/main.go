@@ -1,100 +1,116 @@
-// Command serve answers requests from a Gaussian process that the trainer saved.
+// Command serve answers requests from any model that the trainer saved.
 //
 //	go run ./examples/serve model.json
-//	curl -d '[[80.5, 2021.2, 1, 0]]' localhost:8080
+//	curl -d '[{"area": 80.5, "sold": "2021-03-15", "zone": "north"}]' localhost:8080
 package main
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"log"
-	"math"
 	"net/http"
-	"os"
-	"slices"
+	"runtime"
 	"time"
 
-	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/predict"
 )
 
-// Numbers are read through pointers, since a float64 would take null, or a missing key, for 0.
-type model struct {
-	Version    int
-	InputMeans []*float64 `json:"input_means"`
-	TargetMean *float64   `json:"target_mean"`
-	Posterior  *graphs.Posterior
+const (
+	mostBytes = 1 << 20          // in a request
+	mostHeld  = 16               // requests whose text or answer is in memory, beyond those being worked on
+	patience  = 20 * time.Second // with a client that is sending a request, or taking an answer
+)
+
+// A server bounds its memory by making requests wait for a place in two channels: held before
+// their text is read, and working before it is parsed. So a slow client keeps no core idle.
+type server struct {
+	model         *predict.Model
+	held, working chan struct{}
 }
 
-type answer struct{ Prediction, Lower, Upper float64 }
+func newServer(model *predict.Model, cores int) *server {
+	return &server{model, make(chan struct{}, cores+mostHeld), make(chan struct{}, cores)}
+}
 
-func parseModel(text []byte) (m model, err error) {
-	switch err = json.Unmarshal(text, &m); {
-	case err != nil:
-	case m.Version < 1 || m.Version > 2 || m.Posterior == nil:
-		err = errors.New("the file must be of version 1 or 2, and of -model gp or sparse-gp")
-	case len(m.InputMeans) != m.Posterior.Features() || slices.Contains(m.InputMeans, nil):
-		err = fmt.Errorf(`"input_means" must be %d numbers`, m.Posterior.Features())
-	case m.TargetMean == nil:
-		err = errors.New(`"target_mean" must be a number`)
+// enter waits for a place, unless the client leaves first.
+func enter(ctx context.Context, places chan struct{}) error {
+	select {
+	case places <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return m, err
 }
 
-func (m model) predict(request []byte) ([]answer, error) {
-	var inputs [][]*float64
-	if err := json.Unmarshal(request, &inputs); err != nil {
+type answer struct {
+	Prediction, Lower, Upper float64
+	Notice                   string `json:",omitempty"`
+}
+
+func (s *server) answer(ctx context.Context, request []byte) ([]answer, error) {
+	if err := enter(ctx, s.working); err != nil {
 		return nil, err
 	}
-	if inputs == nil {
-		return nil, errors.New("the request is null, and must be a list of rows")
+	defer func() { <-s.working }()
+	if bytes.HasPrefix(bytes.TrimSpace(request), []byte("{")) {
+		request = fmt.Appendf(nil, "[%s]", request)
 	}
-	rows := make([][]float64, len(inputs))
-	for i, row := range inputs {
-		if len(row) != len(m.InputMeans) {
-			return nil, fmt.Errorf("row %d must be %d numbers", i, len(m.InputMeans))
-		}
-		for j, x := range row {
-			if x == nil {
-				return nil, fmt.Errorf("input %d of row %d is null", j, i)
-			}
-			rows[i] = append(rows[i], *x-*m.InputMeans[j])
-		}
+	var rows []predict.Row
+	err := json.Unmarshal(request, &rows)
+	if _, misshapen := errors.AsType[*json.UnmarshalTypeError](err); misshapen || err == nil && rows == nil {
+		err = fmt.Errorf("the request must be a list of objects, each with the keys %q", s.model.Columns())
 	}
-	mean, variance, err := m.Posterior.Predict(rows) // needs no lock
-	answers := make([]answer, len(mean))
-	for i := range answers {
-		y, margin := *m.TargetMean+mean[i], 1.96*math.Hypot(math.Sqrt(variance[i]), m.Posterior.Noise())
-		answers[i] = answer{y, y - margin, y + margin}
+	if err != nil {
+		return nil, err
+	}
+	predictions, err := s.model.Predict(ctx, rows)
+	answers := make([]answer, len(predictions))
+	for i, p := range predictions {
+		if p.Err != nil {
+			return nil, p.Err
+		}
+		answers[i] = answer{p.Value, p.Lower, p.Upper, p.Notice}
 	}
 	return answers, err
 }
 
-func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var answers []answer
-	request, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 1<<20))
-	if err == nil {
-		answers, err = m.predict(request)
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if enter(r.Context(), s.held) != nil {
+		return
 	}
+	defer func() { <-s.held }()
+	// A deadline fails only if the client has gone, and then the read or the write fails too.
+	client := http.NewResponseController(w)
+	_ = client.SetReadDeadline(time.Now().Add(patience))
+	request, err := io.ReadAll(http.MaxBytesReader(w, r.Body, mostBytes))
+	var answers []answer
+	if err == nil {
+		_ = client.SetReadDeadline(time.Time{})
+		answers, err = s.answer(r.Context(), request)
+	}
+	_ = client.SetWriteDeadline(time.Now().Add(patience))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
-	} else if err := json.NewEncoder(w).Encode(answers); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
 	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(answers)
 }
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: serve MODEL.json")
+	address := flag.String("addr", "localhost:8080", "the `address` to listen on")
+	if flag.Parse(); flag.NArg() != 1 {
+		log.Fatal("usage: serve [-addr HOST:PORT] MODEL.json")
 	}
-	text, err := os.ReadFile(os.Args[1])
+	model, err := predict.Load(flag.Arg(0))
 	if err != nil {
 		log.Fatal(err)
 	}
-	m, err := parseModel(text)
-	if err != nil {
-		log.Fatal(err)
-	}
-	log.Fatal((&http.Server{Addr: "localhost:8080", Handler: m, ReadTimeout: time.Minute}).ListenAndServe())
+	handler := newServer(model, runtime.GOMAXPROCS(0))
+	log.Fatal((&http.Server{Addr: *address, Handler: handler, ReadHeaderTimeout: patience, IdleTimeout: time.Minute, MaxHeaderBytes: 1 << 15}).ListenAndServe())
 }

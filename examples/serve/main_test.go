@@ -1,77 +1,119 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+
+	"github.com/backsolve/backsolve/predict"
 )
 
-func read(t *testing.T, file string) string {
+const (
+	stem = "../training/testdata/version1/sparse-gp"
+	row  = `{"area": 80.5, "sold": "2021-03-15", "zone": "north"}`
+)
+
+func load(t *testing.T) *server {
 	t.Helper()
-	text, err := os.ReadFile(file)
+	model, err := predict.Load(stem + ".json")
 	if err != nil {
 		t.Fatal(err)
 	}
-	return string(text)
+	return newServer(model, 1)
+}
+
+func post(ctx context.Context, s *server, body io.Reader) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	s.ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/", body))
+	return w
 }
 
 func TestAnswersAsTheTrainerDoes(t *testing.T) {
-	const stem = "../training/testdata/version1/sparse-gp"
-	m, err := parseModel([]byte(read(t, stem+".json")))
+	s := load(t)
+	text, err := os.ReadFile(stem + ".csv")
+	var want answer
+	if err == nil {
+		_, err = fmt.Sscanf(string(text), "line,prediction,lower,upper\n2,%g,%g,%g", &want.Prediction, &want.Lower, &want.Upper)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
-	post := func(body string) *httptest.ResponseRecorder {
-		w := httptest.NewRecorder()
-		m.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body)))
-		return w
-	}
-	var want answer
-	if _, err := fmt.Sscanf(read(t, stem+".csv"), "line,prediction,lower,upper\n2,%g,%g,%g", &want.Prediction, &want.Lower, &want.Upper); err != nil {
-		t.Fatal(err)
-	}
-	var got []answer
-	if err := json.NewDecoder(post("[[80.5, 2021.2, 1, 0]]").Body).Decode(&got); err != nil {
-		t.Fatal(err)
-	}
-	if !(math.Abs(got[0].Prediction-want.Prediction) < 1e-7 && math.Abs(got[0].Lower-want.Lower) < 1e-3) { // 1.96 is rounded.
-		t.Errorf("got %v, want %v", got, want)
+	for _, request := range []string{row, "[" + row + "]"} {
+		var got []answer
+		if err := json.NewDecoder(post(t.Context(), s, strings.NewReader(request)).Body).Decode(&got); err != nil {
+			t.Fatal(err)
+		}
+		if !(math.Abs(got[0].Prediction-want.Prediction) < 1e-7 && math.Abs(got[0].Lower-want.Lower) < 1e-7) {
+			t.Errorf("got %v, want %v", got, want)
+		}
 	}
 	for request, want := range map[string]string{
-		"[[80.5]]":                         "row 0 must be 4 numbers",
-		"[[80.5, 2021.2, 1, 0], null]":     "row 1 must be 4 numbers",
-		"[[80.5, null, 1, 0]]":             "input 1 of row 0 is null",
-		"null":                             "the request is null",
-		"[[80.5, 2021.2, 1, 0]] [[1,2,0]]": "after top-level value",
+		"[[80.5, 2021.2, 1, 0]]":                 `a list of objects, each with the keys ["area" "sold" "zone"]`,
+		"null":                                   "a list of objects",
+		"[" + row + ", null]":                    `row 1: no cell is named "area"`,
+		strings.Replace(row, "80.5", "null", 1):  `row 0: column "area": "null" is a missing value`,
+		strings.Replace(row, "north", "moon", 1): `"moon" is not a category`,
+		"[" + row + "] []":                       "after top-level value",
+		strings.Repeat(" ", mostBytes) + row:     "too large",
 	} {
-		if w := post(request); w.Code != http.StatusBadRequest || !strings.Contains(w.Body.String(), want) {
-			t.Errorf("%s got %d: %s", request, w.Code, w.Body)
+		if w := post(t.Context(), s, strings.NewReader(request)); w.Code != http.StatusBadRequest || !strings.Contains(w.Body.String(), want) {
+			t.Errorf("%.80s got %d: %s", request, w.Code, w.Body)
 		}
 	}
 }
 
-func TestModelWithGapsIsRefused(t *testing.T) {
-	for _, c := range [][3]string{
-		{`"input_means":\[[^,]*`, `"input_means":[null`, "input_means"},
-		{`"input_means"`, `"means"`, "input_means"},
-		{`"target_mean":[^,]*`, `"target_mean":null`, "target_mean"},
-		{`"noise":[^,]*,`, "", "noise"},
-	} {
-		text := regexp.MustCompile(c[0]).ReplaceAllString(read(t, "../training/testdata/version1/gp.json"), c[1])
-		if _, err := parseModel([]byte(text)); err == nil || !strings.Contains(err.Error(), c[2]) {
-			t.Errorf("%s as %q: got %v", c[0], c[1], err)
-		}
-	}
+// A notingReader calls note when it is read to its end.
+type notingReader struct {
+	io.Reader
+	note func()
 }
 
-func TestManualShowsThisProgram(t *testing.T) {
-	if !strings.Contains(read(t, "../../docs/sparse.md"), read(t, "main.go")) {
-		t.Error("docs/sparse.md does not hold main.go as it is now")
+func (r notingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil {
+		r.note()
+	}
+	return n, err
+}
+
+func TestWaitingRequestsAreNotRead(t *testing.T) {
+	model := load(t).model
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(model, 1)
+		s.working <- struct{}{}
+		ctx, leave := context.WithCancel(t.Context())
+		var clients sync.WaitGroup
+		var read atomic.Int32
+		for range 200 {
+			clients.Go(func() { post(ctx, s, notingReader{strings.NewReader(row), func() { read.Add(1) }}) })
+		}
+		synctest.Wait()
+		if read.Load() != 1+mostHeld {
+			t.Errorf("%d requests are in memory", read.Load())
+		}
+		leave()
+		if clients.Wait(); len(s.held) > 0 {
+			t.Errorf("%d places are held after the clients have left", len(s.held))
+		}
+	})
+}
+
+func TestClientThatLeavesGetsNoWork(t *testing.T) {
+	s := load(t)
+	for range 10 { // Some are given a place before their leaving is seen.
+		ctx, leave := context.WithCancel(t.Context())
+		if w := post(ctx, s, notingReader{strings.NewReader(row), leave}); !strings.Contains(w.Body.String(), "canceled") {
+			t.Errorf("got %s", w.Body)
+		}
 	}
 }

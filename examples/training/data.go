@@ -6,24 +6,28 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/backsolve/backsolve/examples/training/internal/table"
+	"github.com/backsolve/backsolve/internal/saved"
+	"github.com/backsolve/backsolve/internal/table"
 )
 
 // data is a set of observations, each column less its mean. So a Gaussian process
-// needs no mean of its own, and a year or a timestamp loses no digits.
+// needs no mean of its own, and a year or a timestamp loses no digits. A target
+// of two levels, or of counts, stays as it is.
 type data struct {
 	target   table.Field
 	features []table.Field
 	width    int         // of a table without a header
 	inputs   []string    // the names of x's columns, fit to print
-	levels   [][]float64 // for each category, the level of each row of the whole table
+	columns  [][]float64 // of the features, as they are in the whole table
 
 	x              *mat.Dense // a row for each observation
 	y              []float64
+	groups         []group
 	xMean, xSpread []float64 // a spread is a standard deviation
 	yMean, ySpread float64
 }
@@ -34,28 +38,34 @@ const mostLevels = 1000
 func newData(t *table.Table, m model) (data, error) {
 	d := data{target: t.Target.Field, width: t.Width}
 	for _, feature := range t.Features {
-		d.features = append(d.features, feature.Field)
+		d.features, d.columns = append(d.features, feature.Field), append(d.columns, feature.Values)
 		switch n := len(feature.Levels); {
+		case feature.Kind == table.Group:
+			g := group{feature.Name, n, make([]int, len(feature.Values))}
+			for i, level := range feature.Values {
+				g.levels[i] = int(level)
+			}
+			d.groups = append(d.groups, g)
 		case n == 1:
 			return d, errConstant(feature.Name)
 		case n > mostLevels:
-			return d, fmt.Errorf("%q has %d levels, and a category may have %d; merge rare ones, or leave it out with -features", feature.Name, n, mostLevels)
-		case n > 0:
-			d.levels = append(d.levels, feature.Values)
+			return d, fmt.Errorf("%q has %d levels, and a category may have %d; merge rare ones, or move it from -features to -groups", feature.Name, n, mostLevels)
 		}
 	}
-	d.inputs = inputNames(d.features)
-	if err := m.checkMemory(len(t.Target.Values), len(d.inputs)); err != nil {
+	d.inputs = saved.InputNames(d.features)
+	if err := m.checkMemory(len(t.Target.Values), len(d.inputs), len(d.groups)); err != nil {
 		return d, err
 	}
-	d.y, d.yMean, d.ySpread = centre(t.Target.Values)
-	d.x = mat.NewDense(d.rows(), len(d.inputs), nil)
-	values := make([]float64, len(t.Features))
+	if d.y, d.yMean, d.ySpread = centre(t.Target.Values); m.family != nil {
+		d.y, d.yMean = t.Target.Values, 0
+	}
+	d.x = newMatrix(d.rows(), len(d.inputs))
+	values, levels := make([]float64, len(t.Features)), make([]int, 0, len(d.groups))
 	for i := range d.y {
 		for j, feature := range t.Features {
 			values[j] = feature.Values[i]
 		}
-		d.x.SetRow(i, encode(d.features, values))
+		saved.Encode(saved.Point{Inputs: d.x.RawRowView(i)[:0], Levels: levels}, d.features, values)
 	}
 	for j := range d.inputs {
 		column, mean, spread := centre(mat.Col(nil, j, d.x))
@@ -63,35 +73,6 @@ func newData(t *table.Table, m model) (data, error) {
 		d.xMean, d.xSpread = append(d.xMean, mean), append(d.xSpread, spread)
 	}
 	return d, nil
-}
-
-// encode turns a row's features into a model's inputs. A category has an input for each
-// level but its first, the reference, which is 1 at that level and 0 at the others.
-func encode(features []table.Field, values []float64) (x []float64) {
-	for j, f := range features {
-		if f.Kind != table.Category {
-			x = append(x, values[j])
-			continue
-		}
-		indicators := make([]float64, len(f.Levels))
-		indicators[int(values[j])] = 1
-		x = append(x, indicators[1:]...)
-	}
-	return x
-}
-
-// inputNames names what encode returns.
-func inputNames(features []table.Field) (names []string) {
-	for _, f := range features {
-		if f.Kind != table.Category {
-			names = append(names, table.Printable(f.Name))
-			continue
-		}
-		for _, level := range f.Levels[1:] {
-			names = append(names, table.Printable(f.Name+"="+level))
-		}
-	}
-	return names
 }
 
 func centre(values []float64) (centred []float64, mean, spread float64) {
@@ -120,41 +101,48 @@ func (d data) reach() []float64 {
 // shuffled returns the rows' numbers in a random order, the same in every run.
 func (d data) shuffled() []int { return rand.New(rand.NewPCG(1, 2)).Perm(d.rows()) }
 
-// split holds out a fraction of the whole table's rows, but never a level's last. The
-// rest are centred anew, so nothing of the held-out targets reaches the fit.
+// split holds out a fraction of the whole table's rows, but never the last of a category's level.
 func (d data) split(fraction float64) (train, heldOut data) {
-	left := map[[2]int]int{} // by category and level
-	for c, levels := range d.levels {
-		for _, level := range levels {
-			left[[2]int{c, int(level)}]++
+	var categories [][]float64
+	var left [][]int // by category and level
+	for j, f := range d.features {
+		if f.Kind == table.Category {
+			sizes := make([]int, len(f.Levels))
+			for _, level := range d.columns[j] {
+				sizes[int(level)]++
+			}
+			categories, left = append(categories, d.columns[j]), append(left, sizes)
 		}
 	}
 	wanted := min(max(1, int(fraction*float64(d.rows())+1e-6)), d.rows()-1) // 0.29 of 100 is 29
 	var kept, held []int
 	for _, i := range d.shuffled() {
 		needed := len(held) == wanted
-		for c, levels := range d.levels {
-			needed = needed || left[[2]int{c, int(levels[i])}] == 1
+		for c, levels := range categories {
+			needed = needed || left[c][int(levels[i])] == 1
 		}
 		if needed {
 			kept = append(kept, i)
 			continue
 		}
 		held = append(held, i)
-		for c, levels := range d.levels {
-			left[[2]int{c, int(levels[i])}]--
+		for c, levels := range categories {
+			left[c][int(levels[i])]--
 		}
 	}
 	if len(held) == 0 {
 		return d, data{}
 	}
-	train, heldOut = d.subset(kept), d.subset(held)
+	return d.subset(kept), d.subset(held)
+}
+
+// recentre takes the mean of train's targets off both, so that nothing of the held-out targets reaches the fit.
+func recentre(train, heldOut *data) {
 	shift := stat.Mean(train.y, nil)
-	for _, part := range []*data{&train, &heldOut} {
+	for _, part := range []*data{train, heldOut} {
 		floats.AddConst(-shift, part.y)
 		part.yMean += shift
 	}
-	return train, heldOut
 }
 
 // sample returns at most the given number of rows, chosen at random.
@@ -167,12 +155,30 @@ func (d data) sample(rows int) data {
 
 func (d data) subset(rows []int) data {
 	part := d
-	part.x, part.y = mat.NewDense(len(rows), len(d.inputs), nil), make([]float64, len(rows))
+	part.x, part.y, part.groups = newMatrix(len(rows), len(d.inputs)), make([]float64, len(rows)), nil
+	for _, g := range d.groups {
+		part.groups = append(part.groups, group{g.name, g.count, make([]int, len(rows))})
+	}
 	for i, row := range slices.Sorted(slices.Values(rows)) {
-		part.x.SetRow(i, d.x.RawRowView(row))
+		copy(part.x.RawRowView(i), d.x.RawRowView(row))
 		part.y[i] = d.y[row]
+		for j, g := range d.groups {
+			part.groups[j].levels[i] = g.levels[row]
+		}
 	}
 	return part
+}
+
+// points returns the rows as a predictor takes them.
+func (d data) points() []saved.Point {
+	points := make([]saved.Point, d.rows())
+	for i := range points {
+		points[i].Inputs = d.x.RawRowView(i)
+		for _, g := range d.groups {
+			points[i].Levels = append(points[i].Levels, g.levels[i])
+		}
+	}
+	return points
 }
 
 // design returns the matrix of a linear model at centred points x: a column of
@@ -201,7 +207,18 @@ func (d data) terms() *mat.Dense {
 	return terms
 }
 
+// newMatrix allows for no columns, since groups need no feature.
+func newMatrix(rows, cols int) *mat.Dense {
+	x := new(mat.Dense)
+	x.SetRawMatrix(blas64.General{Rows: rows, Cols: cols, Stride: cols, Data: make([]float64, rows*cols)})
+	return x
+}
+
 // rowsOf returns a matrix's rows, which share its memory.
 func rowsOf(x *mat.Dense) [][]float64 {
-	return slices.Collect(slices.Chunk(x.RawMatrix().Data, x.RawMatrix().Cols))
+	rows := make([][]float64, x.RawMatrix().Rows)
+	for i := range rows {
+		rows[i] = x.RawRowView(i)
+	}
+	return rows
 }

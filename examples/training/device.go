@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 
-	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve/cuda"
@@ -12,11 +11,10 @@ import (
 // A device is where graphs run. The graphs are the same for both.
 type device struct {
 	engine tensor.Engine // nil for the CPU
-	upload func(tensor.Tensor) (G.Value, error)
 	close  func() error
 }
 
-var cpu = &device{upload: func(t tensor.Tensor) (G.Value, error) { return t, nil }, close: func() error { return nil }}
+var cpu = &device{close: func() error { return nil }}
 
 func openDevice(name string) (*device, error) {
 	switch name {
@@ -27,7 +25,7 @@ func openDevice(name string) (*device, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &device{gpu, gpu.Upload, gpu.Close}, nil
+		return &device{gpu, gpu.Close}, nil
 	}
 	return nil, fmt.Errorf("-device must be cpu or cuda, not %q", name)
 }

@@ -61,7 +61,7 @@ func TestRidgeWidensAsLeastSquaresDoes(t *testing.T) {
 
 func TestEveryModelReportsFarRows(t *testing.T) {
 	rows := write(t, "zone,area,sold\nsouth,160,2021-03-01\nnorth,630,2021-03-01\nnorth,80,2000-03-01\n")
-	for name := range choices {
+	for _, name := range firstModels {
 		for _, args := range [][]string{
 			{"-load", "testdata/version1/" + name + ".json"},
 			{"-model", name, "-data", fitFile, "-target", "price", "-features", "area,sold,zone", "-steps", "3"},

@@ -10,6 +10,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	G "gorgonia.org/gorgonia"
+
+	"github.com/backsolve/backsolve/fit"
+	"github.com/backsolve/backsolve/internal/saved"
 )
 
 // A trainer fits one model and reports on it.
@@ -21,6 +24,14 @@ type trainer struct {
 
 	params []*param
 	curves []curve
+}
+
+// run fits the model and reports on it. It returns the function that works out what prediction needs.
+func (t *trainer) run(ctx context.Context, d data) (keep func() (saved.Predictor, error), err error) {
+	if t.estimate != nil {
+		return t.regress(ctx, d)
+	}
+	return func() (saved.Predictor, error) { return t.keep(t.newGraph(), d) }, t.fit(ctx, d)
 }
 
 // fit trains on some of the rows to measure the error on the rest, and then goes on
@@ -38,7 +49,11 @@ func (t *trainer) fit(ctx context.Context, d data) (err error) {
 	}
 	var closing string
 	if heldOut.rows() > 0 {
-		if closing, err = t.test(train, heldOut); err != nil {
+		p, err := t.keep(t.newGraph(), train)
+		if err != nil {
+			return err
+		}
+		if closing, err = test(p, heldOut); err != nil {
 			return err
 		}
 	}
@@ -46,7 +61,7 @@ func (t *trainer) fit(ctx context.Context, d data) (err error) {
 		return t.report(d, closing)
 	}
 	if heldOut.rows() > 0 && !t.sampled(train) { // A second sample would teach no more than the first.
-		if loss, err = t.train(ctx, d, 0); curable(err) { // Data without noise leave a fit at the edge of what can be factored.
+		if loss, err = t.train(ctx, d, 0); is[*fit.StartError](err) { // Data without noise leave a fit at the edge of what can be factored.
 			loss, err = t.trainAfresh(ctx, d)
 		}
 		if err != nil {
@@ -65,27 +80,26 @@ func (t *trainer) split(d data) (train, heldOut data, err error) {
 	if t.loss != nil {
 		least -= least / 5 // A trained model's minimum allows for the usual test.
 	}
-	if train.rows() < least {
+	switch {
+	case train.rows() < least:
 		err = fmt.Errorf("-holdout %v leaves %d rows to fit, and %s needs %d", t.holdout, train.rows(), t.name, least)
-	} else if heldOut.rows() == 0 {
+	case heldOut.rows() == 0:
 		sayf(t.out, "no row is held out, since each is the only one of its level")
+	case t.family == nil:
+		recentre(&train, &heldOut)
 	}
 	return train, heldOut, err
 }
 
-// test describes how well the fit to train predicts heldOut.
-func (t *trainer) test(train, heldOut data) (string, error) {
-	p, err := t.keep(t.newGraph(), train)
+// test describes how well p predicts rows that it was not fitted to.
+func test(p saved.Predictor, heldOut data) (string, error) {
+	estimates, err := p.Estimate(context.Background(), heldOut.points(), 0)
 	if err != nil {
 		return "", err
 	}
-	mean, margin, err := p.predict(rowsOf(heldOut.x))
-	if err != nil {
-		return "", err
-	}
-	within := 0
-	for i, y := range heldOut.y {
-		if math.Abs(y-mean[i]) <= margin[i] {
+	within, mean := 0, make([]float64, heldOut.rows())
+	for i, e := range estimates {
+		if mean[i] = e.Value; e.Lower <= heldOut.y[i] && heldOut.y[i] <= e.Upper {
 			within++
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backsolve/backsolve/examples/training/internal/table"
+	"github.com/backsolve/backsolve/internal/table"
 )
 
 type options struct {
@@ -26,7 +26,7 @@ type settings struct {
 }
 
 const (
-	modelNames   = "gp, sparse-gp, ridge, ols or local"
+	modelNames   = "gp, sparse-gp, ridge, ols, local, logistic or poisson"
 	mostInducing = 4096 // which take some gigabytes
 )
 
@@ -35,7 +35,8 @@ func parseFlags(args []string) (o options, err error) {
 	flags.StringVar(&o.model, "model", "gp", modelNames)
 	flags.StringVar(&o.data, "data", "", "a `file` of columns separated by commas, semicolons, tabs or blanks (default: embedded public data)")
 	flags.StringVar(&o.table.Target, "target", "", "the `column` to predict")
-	flags.Func("features", "the `columns` to predict from, separated by commas; one of text is a category (default: all others that hold numbers)", o.setFeatures)
+	flags.Func("features", "the `columns` to predict from, separated by commas; one of text is a category (default: all others that hold numbers)", setList(&o.table.Features))
+	flags.Func("groups", "the `columns` whose levels get random intercepts in ols, logistic or poisson; school/class has classes within schools", setList(&o.table.Groups))
 	flags.BoolVar(&o.table.NoHeader, "no-header", false, "the table has no header, so its columns are named 1, 2, …")
 	flags.StringVar(&o.table.Decimal, "decimal", "", "point or comma, for a file in which 1,234 could be either")
 	flags.StringVar(&o.table.Dates, "dates", "", "dmy or mdy, for a file in which 01/02/2024 could be either")
@@ -61,20 +62,23 @@ func parseFlags(args []string) (o options, err error) {
 	if o.model == "ols" && !slices.Contains(given, "holdout") {
 		o.holdout = 0
 	}
+	o.table.NoFeatures = len(o.table.Groups) > 0 && len(o.table.Features) == 0 && slices.Contains(given, "features")
 	if err := o.checkFit(given); err != nil {
 		return o, err
 	}
 	return o, o.checkFiles()
 }
 
-// setFeatures reads the list as CSV, so that a name with a comma can be quoted.
-func (o *options) setFeatures(list string) (err error) {
-	if list != "" {
-		reader := csv.NewReader(strings.NewReader(list))
-		reader.LazyQuotes, reader.TrimLeadingSpace = true, true
-		o.table.Features, err = reader.Read()
+// setList reads a list as CSV, so that a name with a comma can be quoted.
+func setList(names *[]string) func(list string) error {
+	return func(list string) (err error) {
+		if list != "" {
+			reader := csv.NewReader(strings.NewReader(list))
+			reader.LazyQuotes, reader.TrimLeadingSpace = true, true
+			*names, err = reader.Read()
+		}
+		return err
 	}
-	return err
 }
 
 func (o *options) checkLoad(given []string) error {
@@ -90,7 +94,7 @@ func (o *options) checkLoad(given []string) error {
 }
 
 func (o *options) checkFit(given []string) error {
-	_, known := choices[o.model]
+	c, known := choices[o.model]
 	switch {
 	case !known:
 		return fmt.Errorf("-model must be %s, not %q", modelNames, o.model)
@@ -98,6 +102,10 @@ func (o *options) checkFit(given []string) error {
 		return errors.New("-data needs -target, the column to predict")
 	case o.data == "" && o.table.Target != "":
 		return errors.New("-target needs -data, the file that holds the column")
+	case o.data == "" && c.sample.text == "":
+		return fmt.Errorf("-model %s has no embedded data; name a file with -data FILE -target COLUMN", o.model)
+	case len(o.table.Groups) > 0 && o.model != "ols" && c.model.family == nil:
+		return errors.New("-groups is for -model ols, logistic or poisson")
 	case o.predict != "" && o.data == "":
 		return errors.New("-predict needs a model: -load one, or fit one with -data and -target")
 	case o.steps < 1:

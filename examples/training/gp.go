@@ -1,13 +1,11 @@
 package main
 
 import (
-	"fmt"
-	"math"
-
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/internal/saved"
 )
 
 // gp suits most tables: a Matérn kernel with a length scale for each feature. A
@@ -39,9 +37,9 @@ func gaussianProcess(attempts int, prior func(*graph, data) graphs.GP) model {
 			likelihood := G.Must(prior(g, d).LogLikelihood(g.matrix("x", d.x), g.vector("y", d.y)))
 			return G.Must(backsolve.Neg(likelihood))
 		},
-		keep: func(g *graph, d data) (predictor, error) {
+		keep: func(g *graph, d data) (saved.Predictor, error) {
 			posterior, err := prior(g, d).Posterior(g.matrix("x", d.x), g.vector("y", d.y))
-			return processFit{posterior}, err
+			return saved.Predictor{Posterior: posterior}, err
 		},
 		attempts:   attempts,
 		forecasts:  true,
@@ -51,24 +49,4 @@ func gaussianProcess(attempts int, prior func(*graph, data) graphs.GP) model {
 		inputBytes: 36,
 		pairBytes:  func(int) int { return 120 },
 	}
-}
-
-// A processFit predicts from the posterior of an exact or a sparse process.
-type processFit struct{ *graphs.Posterior }
-
-func (f processFit) predict(rows [][]float64) (mean, margin []float64, err error) {
-	mean, variance, err := f.Predict(rows)
-	for _, v := range variance {
-		margin = append(margin, band*math.Sqrt(v+f.Noise()*f.Noise()))
-	}
-	return mean, margin, err
-}
-
-func (f processFit) store(s *saved) { s.Posterior = f.Posterior }
-
-func (f processFit) check(inputs int) error {
-	if f.Features() != inputs {
-		return fmt.Errorf(`its features make %d inputs, and its "posterior" takes %d`, inputs, f.Features())
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -27,7 +26,6 @@ type graph struct {
 	trainer *trainer
 	attempt int // from 0; a model may start its parameters elsewhere in each
 	nodes   map[*param]*G.Node
-	inputs  G.Nodes
 }
 
 func (t *trainer) newGraph() *graph {
@@ -93,39 +91,21 @@ func (g *graph) matrix(name string, values *mat.Dense) *G.Node {
 }
 
 func (g *graph) input(name string, values []float64, shape ...int) *G.Node {
-	n := G.Must(backsolve.Input(g.ExprGraph, name, values, shape...))
-	g.inputs = append(g.inputs, n)
-	return n
+	return G.Must(backsolve.Input(g.ExprGraph, name, values, shape...))
 }
 
-// A program runs a graph and returns the values of some of its nodes.
-type program struct {
-	vm      G.VM
-	results G.Nodes
-}
-
-// compile puts the inputs on the device, where they stay.
-func (g *graph) compile(results ...*G.Node) (*program, error) {
-	on := g.trainer.device
-	for _, n := range g.inputs {
-		value, err := on.upload(n.Value().(tensor.Tensor))
-		if err == nil {
-			err = G.Let(n, value)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	vm, err := backsolve.NewMachine(g.ExprGraph, backsolve.MachineConfig{Outputs: results, Engine: on.engine})
-	return &program{vm, results}, err
-}
-
-func (p *program) run() ([][]float64, error) {
-	if err := p.vm.RunAll(); err != nil {
+// evaluate runs the graph once, and returns the values of some of its nodes.
+func (g *graph) evaluate(results ...*G.Node) ([][]float64, error) {
+	vm, err := backsolve.NewMachine(g.ExprGraph, backsolve.MachineConfig{Outputs: results, Engine: g.trainer.device.engine})
+	if err != nil {
 		return nil, err
 	}
-	values := make([][]float64, len(p.results))
-	for i, n := range p.results {
+	defer vm.Close() //nolint:errcheck // the values have been copied
+	if err := vm.RunAll(); err != nil {
+		return nil, err
+	}
+	values := make([][]float64, len(results))
+	for i, n := range results {
 		v := n.Value()
 		if scalar, ok := v.Data().(float64); ok {
 			values[i] = []float64{scalar}
@@ -136,12 +116,11 @@ func (p *program) run() ([][]float64, error) {
 	return values, nil
 }
 
-// evaluate runs the graph once.
-func (g *graph) evaluate(results ...*G.Node) ([][]float64, error) {
-	p, err := g.compile(results...)
-	if err != nil {
-		return nil, err
-	}
-	values, err := p.run()
-	return values, errors.Join(err, p.vm.Close())
+// tensorOf and vectorOf share their data with the argument of a compiled formula.
+func tensorOf(x *mat.Dense) *tensor.Dense {
+	return tensor.New(tensor.WithShape(x.Dims()), tensor.WithBacking(x.RawMatrix().Data))
+}
+
+func vectorOf(values []float64) *tensor.Dense {
+	return tensor.New(tensor.WithShape(len(values)), tensor.WithBacking(values))
 }

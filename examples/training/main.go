@@ -1,10 +1,11 @@
 // Command training fits a regression model to a table, saves it, and predicts from it.
 //
 //	training -model sparse-gp -data fit.csv -target y -features a,b,zone -save model.json
+//	training -model logistic -data visits.csv -target bought -features price,zone -groups customer,shop
 //	training -load model.json -predict new.csv > predictions.csv
 //
 // With no arguments it fits a Gaussian process to the Mauna Loa CO₂ series. The models are
-// in gp.go, co2.go, sparse.go, ridge.go, ols.go and local.go; each is a place to start from.
+// in gp.go, co2.go, sparse.go, ridge.go, ols.go, local.go, glm.go and mixed.go; each is a place to start from.
 package main
 
 import (
@@ -16,8 +17,10 @@ import (
 	"os/signal"
 	"strings"
 
-	"github.com/backsolve/backsolve/examples/training/internal/table"
 	"github.com/backsolve/backsolve/internal/dataset"
+	"github.com/backsolve/backsolve/internal/saved"
+	"github.com/backsolve/backsolve/internal/table"
+	"github.com/backsolve/backsolve/predict"
 )
 
 // A choice is a value of -model, with the example that it runs without -data.
@@ -38,6 +41,8 @@ var (
 		"ridge":     {ridge, ridge, longley},
 		"ols":       {ols, ols, longley},
 		"local":     {local, local, maunaLoa},
+		"logistic":  {model: logistic},
+		"poisson":   {model: poisson},
 	}
 )
 
@@ -69,23 +74,23 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	var fitted *saved
+	var fitted *predict.Model
 	switch {
 	case o.load != "":
-		fitted, err = loadModel(o.load)
+		fitted, err = predict.Load(o.load)
 	case o.predict != "": // The predictions have standard output to themselves.
-		fitted, err = fit(ctx, o, stderr)
+		fitted, err = fitTable(ctx, o, stderr)
 	default:
-		fitted, err = fit(ctx, o, stdout)
+		fitted, err = fitTable(ctx, o, stdout)
 	}
 	if err != nil || o.predict == "" {
 		return err
 	}
-	return fitted.predictFile(ctx, o.predict, o.table.Format, stdout, stderr)
+	return predictFile(ctx, fitted, o.predict, predict.Format(o.table.Format), stdout, stderr)
 }
 
-// fit trains a model, reports on it, and writes the files that were asked for.
-func fit(ctx context.Context, o options, out io.Writer) (fitted *saved, err error) {
+// fitTable trains a model, reports on it, and writes the files that were asked for. It returns the model if that is to predict.
+func fitTable(ctx context.Context, o options, out io.Writer) (fitted *predict.Model, err error) {
 	m, d, err := readData(o, out)
 	if err != nil {
 		return nil, err
@@ -95,8 +100,9 @@ func fit(ctx context.Context, o options, out io.Writer) (fitted *saved, err erro
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, t.device.close()) }()
-	if err := t.fit(ctx, d); err != nil {
-		return nil, explain(err, d)
+	keep, err := t.run(ctx, d)
+	if err != nil {
+		return nil, t.explain(err, d)
 	}
 	wanted := o.save != "" || o.predict != ""
 	if wanted && ctx.Err() != nil { // Half a fit must not take the place of a whole one.
@@ -105,20 +111,29 @@ func fit(ctx context.Context, o options, out io.Writer) (fitted *saved, err erro
 	if !wanted && o.plot == "" {
 		return nil, nil
 	}
-	p, err := t.keep(t.newGraph(), d)
+	p, err := keep()
 	if err != nil {
 		return nil, err
 	}
-	fitted = newSaved(o.model, d, p)
-	if o.save != "" {
-		if err := fitted.save(o.save); err != nil {
-			return nil, err
+	var text []byte
+	if wanted {
+		text, err = saved.Model{
+			Name: o.model, Target: d.target, Features: d.features, Columns: d.width,
+			InputMeans: d.xMean, TargetMean: d.yMean, InputLimits: saved.LimitsOf(rowsOf(d.x)), Predictor: p,
+		}.Marshal()
+	}
+	if err == nil && o.save != "" {
+		if err = writeFile(o.save, text); err != nil {
+			err = fmt.Errorf("-save %s: %w", o.save, err)
 		}
 	}
-	if o.plot != "" {
+	if err == nil && o.plot != "" {
 		err = t.plot(o.plot, d, p)
 	}
-	return fitted, err
+	if err != nil || o.predict == "" {
+		return nil, err
+	}
+	return predict.Parse(text)
 }
 
 // readData reads the table, says what it found, and checks that the model can take it.
@@ -136,6 +151,12 @@ func readData(o options, out io.Writer) (model, data, error) {
 		defer file.Close() //nolint:errcheck // it was only read
 		source = file
 	}
+	if len(o.table.Groups) > 0 {
+		m = withGroups(m)
+	}
+	if m.family != nil {
+		o.table.Outcome = m.family.outcome
+	}
 	t, err := table.Read(source, o.table)
 	if err != nil {
 		return m, data{}, fmt.Errorf("%s: %w", title, err)
@@ -144,6 +165,10 @@ func readData(o options, out io.Writer) (model, data, error) {
 	d, err := newData(t, m)
 	if err != nil {
 		return m, d, err
+	}
+	describeGroups(out, d)
+	if advice := m.advice(t.Target); advice != "" && o.data != "" {
+		sayf(out, "%s", advice)
 	}
 	return m, d, m.check(d)
 }

@@ -8,11 +8,11 @@ import (
 )
 
 // checkMemory refuses a fit before its inputs, of which a category makes many, are laid out.
-func (m model) checkMemory(rows, inputs int) error {
+func (m model) checkMemory(rows, inputs, groups int) error {
 	check := func(rows int) error {
 		n, d := float64(rows), float64(inputs)
-		bytes := float64(m.inputBytes) * n * d
-		if m.coefficients != nil {
+		bytes := n * (float64(m.inputBytes)*d + float64(m.groupBytes*groups))
+		if m.coefficients != nil || m.estimate != nil {
 			bytes += 8 * d * d
 		}
 		if m.pairBytes != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/pbnjay/memory"
 
-	"github.com/backsolve/backsolve/examples/training/internal/table"
+	"github.com/backsolve/backsolve/internal/table"
 )
 
 var amount = regexp.MustCompile(`needs [\d.]+ GB, and this (machine has|container is limited to) [\d.]+ GB`)
@@ -30,12 +30,12 @@ func TestFitThatIsTooLargeIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	for _, m := range []model{ridge, sparseGP} {
-		if err := m.checkMemory(rows, categories*mostLevels); err == nil {
+		if err := m.checkMemory(rows, categories*mostLevels, 0); err == nil {
 			t.Errorf("%s takes them", m.name)
 		}
 	}
 	for _, m := range []model{gp, local} {
-		if err := m.checkMemory(rows, 1); err == nil || !amount.MatchString(err.Error()) {
+		if err := m.checkMemory(rows, 1, 0); err == nil || !amount.MatchString(err.Error()) {
 			t.Errorf("%s: got %v", m.name, err)
 		}
 	}

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/saved"
+	"github.com/backsolve/backsolve/internal/table"
 )
 
 // A model writes its formulas into a graph. The data's shapes have been checked, so
@@ -14,7 +18,7 @@ import (
 type model struct {
 	name string
 	// keep works out what prediction needs, from the data and the trained parameters.
-	keep func(g *graph, d data) (predictor, error)
+	keep func(g *graph, d data) (saved.Predictor, error)
 	// forecasts says that the variance holds beyond the data, so a plot may go there.
 	forecasts bool
 
@@ -33,11 +37,15 @@ type model struct {
 	// A linear model has coefficients, perhaps with their variances, as data.terms orders them.
 	coefficients func(g *graph, d data) (values, variances *G.Node)
 
+	// A regression has estimate in place of keep, loss and coefficients. It is given any fit to the whole table, if d is a part.
+	estimate func(ctx context.Context, t *trainer, d data, whole *regression) (*regression, error)
+	family   *family // nil for a normal target
+
 	// minRows is the fewest rows that it takes.
 	minRows func(features int) int
-	// These are about the most memory that it holds for each input of each row, and for each pair of rows.
-	inputBytes int
-	pairBytes  func(features int) int
+	// These are about the most memory that it holds for each input and each group of each row, and for each pair of rows.
+	inputBytes, groupBytes int
+	pairBytes              func(features int) int
 }
 
 // check refuses data that the model could not fit.
@@ -56,17 +64,44 @@ func (m model) check(d data) error {
 			return fmt.Errorf("%q is on too extreme a scale to be squared safely; change its unit", names[j])
 		}
 	}
-	return nil
+	return m.checkGroups(d)
+}
+
+// advice names the model that suits the target, if this one does not.
+func (m model) advice(target table.Column) string {
+	switch {
+	case m.family == bernoulli || target.Kind != table.Number:
+	case !slices.ContainsFunc(target.Values, func(v float64) bool { return v != 0 && v != 1 }):
+		return fmt.Sprintf("%q holds only 0 and 1; %s, and keeps a probability between them", target.Name, table.LogisticHint)
+	case m.family == nil && !slices.ContainsFunc(target.Values, func(v float64) bool { return !table.IsCount(v) }):
+		return fmt.Sprintf("%q holds only whole numbers, none negative; %s, if that is what they are", target.Name, table.PoissonHint)
+	}
+	return ""
 }
 
 func errConstant(feature string) error {
 	return fmt.Errorf("%q does not vary; leave it out with -features", feature)
 }
 
-// explain puts a failed linear fit in terms of the table. Column j of a design is input j−1.
-func explain(err error, d data) error {
-	if e, ok := errors.AsType[*backsolve.SingularError](err); ok && e.Pivot >= 1 && e.Pivot <= len(d.inputs) {
-		return fmt.Errorf("%q is a linear function of the features before it, in the rows being fitted; leave it out with -features, or use -model ridge", d.inputs[e.Pivot-1])
+// explain puts a failed linear fit to the whole table in its terms.
+func (m model) explain(err error, d data) error {
+	if e, ok := errors.AsType[*separationError](err); ok {
+		return e.explain(m.family, d)
 	}
-	return err
+	named := nameCollinear(err, d)
+	switch {
+	case named == nil:
+		return err
+	case m.estimate == nil:
+		return fmt.Errorf("%w, in the rows being fitted; leave it out with -features, or use -model ridge", named)
+	}
+	return fmt.Errorf("%w; leave it out with -features", named)
+}
+
+// nameCollinear returns nil unless err is a design's. Its column j is input j−1.
+func nameCollinear(err error, d data) error {
+	if e, ok := errors.AsType[*backsolve.SingularError](err); ok && e.Pivot >= 1 && e.Pivot <= len(d.inputs) {
+		return fmt.Errorf("%q is a linear function of the features before it", d.inputs[e.Pivot-1])
+	}
+	return nil
 }

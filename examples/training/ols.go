@@ -7,19 +7,20 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/saved"
 )
 
 // ols is ordinary least squares with an intercept. It has nothing to train.
 var ols = model{
 	name: "ordinary least squares",
-	keep: func(g *graph, d data) (predictor, error) {
+	keep: func(g *graph, d data) (saved.Predictor, error) {
 		weights, r, noise := leastSquares(g, d)
 		values, err := g.evaluate(weights, noise, spreadOf(r, noise, g.matrix("identity", identity(1+len(d.inputs)))))
 		if err != nil {
-			return nil, err
+			return saved.Predictor{}, err
 		}
 		root := mat.DenseCopyOf(mat.NewDense(len(values[0]), len(values[0]), values[2]).T())
-		return &linearFit{Scales: d.xSpread, Weights: values[0], Variance: values[1][0], Root: rowsOf(root), Freedom: freedom(d)}, nil
+		return saved.Predictor{Linear: &saved.Linear{Scales: d.xSpread, Weights: values[0], Variance: values[1][0], Root: rowsOf(root), Freedom: freedom(d)}}, nil
 	},
 	coefficients: func(g *graph, d data) (values, variances *G.Node) {
 		weights, r, noise := leastSquares(g, d)

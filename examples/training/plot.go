@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"image/color"
@@ -10,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -19,19 +20,22 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/backsolve/backsolve/examples/training/internal/table"
+	"github.com/backsolve/backsolve/internal/saved"
+	"github.com/backsolve/backsolve/internal/table"
 )
 
 const (
 	plotWidth, panelHeight = 11 * vg.Inch, 3 * vg.Inch
 	plotMargin             = 4 * vg.Millimeter
 	curvePoints            = 1000
+	bandPoints             = 200
 	mostDots               = 10_000
 )
 
 var (
-	fitColour  = color.NRGBA{R: 20, G: 90, B: 170, A: 255}
-	bandColour = color.NRGBA{R: 190, G: 215, B: 240, A: 255}
+	fitColour   = color.NRGBA{R: 20, G: 90, B: 170, A: 255}
+	shareColour = color.NRGBA{R: 220, G: 110, B: 20, A: 255}
+	bandColour  = color.NRGBA{R: 190, G: 215, B: 240, A: 255}
 )
 
 func plotFormat(file string) string {
@@ -63,7 +67,7 @@ func (c plainText) FillString(face font.Face, at vg.Point, text string) {
 }
 
 // plot draws the fit and, under it, the loss of a trained model.
-func (t *trainer) plot(file string, d data, fitted predictor) error {
+func (t *trainer) plot(file string, d data, fitted saved.Predictor) error {
 	fit, err := t.plotFit(d.sample(mostDots), fitted)
 	if err != nil {
 		return err
@@ -92,41 +96,48 @@ func (t *trainer) plot(file string, d data, fitted predictor) error {
 	return writeFile(file, picture.Bytes())
 }
 
-// plotFit draws the target against a lone feature, or else against its fitted value.
-func (t *trainer) plotFit(d data, fitted predictor) (*plot.Plot, error) {
+// plotFit draws the target against a lone input, for the population of any groups, or else against its fitted value.
+func (t *trainer) plotFit(d data, fitted saved.Predictor) (*plot.Plot, error) {
 	p := plot.New()
 	target := table.Printable(d.target.Name)
-	p.Title.Text, p.Y.Label.Text = target+" by "+t.name, target
-	at := d.x
-	if len(d.inputs) == 1 {
-		from, to := mat.Min(d.x), mat.Max(d.x)
-		if t.forecasts {
-			to += (to - from) / 4
-		}
-		at = mat.NewDense(curvePoints, 1, floats.Span(make([]float64, curvePoints), from, to))
+	p.Title.Text = target + " by " + t.name
+	if t.family == bernoulli {
+		target = table.Printable(fmt.Sprintf("probability that %s is %q", d.target.Name, d.target.Levels[1]))
 	}
-	mean, margin, err := fitted.predict(rowsOf(at))
+	p.X.Label.Text, p.Y.Label.Text = "fitted "+target, target
+	lone, at := len(d.inputs) == 1, d.points()
+	if lone {
+		p.X.Label.Text, at = d.inputs[0], t.sweep(d)
+	}
+	estimates, err := fitted.Estimate(context.Background(), at, d.yMean)
 	if err != nil {
 		return nil, err
 	}
-	dataX, fitX, origin := mean, mean, d.yMean
-	p.X.Label.Text = "fitted " + target
-	if len(d.inputs) == 1 {
-		dataX, fitX, origin = d.x.RawMatrix().Data, at.RawMatrix().Data, d.xMean[0]
-		p.X.Label.Text = d.inputs[0]
-	}
-
-	var observed, middle, lower, upper plotter.XYs
+	observed := make(plotter.XYs, d.rows())
 	for i, y := range d.y {
-		observed = append(observed, plotter.XY{X: origin + dataX[i], Y: d.yMean + y})
+		if observed[i].Y = d.yMean + y; lone {
+			observed[i].X = d.xMean[0] + d.x.At(i, 0)
+		} else {
+			observed[i].X = estimates[i].Value
+		}
 	}
-	order := make([]int, len(fitX))
-	floats.Argsort(slices.Clone(fitX), order)
-	for _, i := range order {
-		x, y := origin+fitX[i], d.yMean+mean[i]
-		middle = append(middle, plotter.XY{X: x, Y: y})
-		lower = append(lower, plotter.XY{X: x, Y: y - margin[i]})
-		upper = append(upper, plotter.XY{X: x, Y: y + margin[i]})
+	var middle, lower, upper plotter.XYs
+	for i, e := range estimates {
+		x := e.Value
+		if lone {
+			x = d.xMean[0] + at[i].Inputs[0]
+		}
+		if e.Finite() {
+			middle, lower, upper = append(middle, plotter.XY{X: x, Y: e.Value}), append(lower, plotter.XY{X: x, Y: e.Lower}), append(upper, plotter.XY{X: x, Y: e.Upper})
+		}
+	}
+	if !lone { // Rows of like fitted values differ in their intervals, so the band is their mean.
+		smooth := func(points plotter.XYs) plotter.XYs {
+			means := runMeans(points, bandPoints)
+			byX := func(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) }
+			return slices.Concat(plotter.XYs{slices.MinFunc(points, byX)}, means, plotter.XYs{slices.MaxFunc(points, byX)})
+		}
+		middle, lower, upper = smooth(middle), smooth(lower), smooth(upper)
 	}
 	slices.Reverse(upper)
 	area, areaErr := plotter.NewPolygon(append(lower, upper...))
@@ -142,7 +153,47 @@ func (t *trainer) plotFit(d data, fitted predictor) (*plot.Plot, error) {
 	p.Legend.Add("fit", line)
 	p.Legend.Add("95% band", area)
 	p.Legend.Top, p.Legend.Left = true, middle[0].Y < middle[len(middle)-1].Y
+	if t.family != bernoulli {
+		return p, nil
+	}
+	// Zeros and ones show little, so the share of ones among neighbours is drawn too.
+	shares, err := plotter.NewScatter(runMeans(observed, min(20, max(1, d.rows()/20))))
+	if err != nil {
+		return nil, err
+	}
+	shares.Shape, shares.Radius, shares.Color = draw.CircleGlyph{}, vg.Points(3.5), shareColour
+	p.Add(shares)
+	p.Legend.Add("share among neighbours", shares)
+	p.Legend.YOffs = -plotMargin * 2
 	return p, nil
+}
+
+// sweep returns points across the range of a lone input.
+func (t *trainer) sweep(d data) []saved.Point {
+	from, to := mat.Min(d.x), mat.Max(d.x)
+	if t.forecasts {
+		to += (to - from) / 4
+	}
+	points, unseen := make([]saved.Point, curvePoints), slices.Repeat([]int{table.Unseen}, len(d.groups))
+	for i := range points {
+		points[i] = saved.Point{Inputs: []float64{from + (to-from)*float64(i)/(curvePoints-1)}, Levels: unseen}
+	}
+	return points
+}
+
+// runMeans puts points in the order of X, and returns the means of about so many runs. Points of one X stay together.
+func runMeans(points plotter.XYs, runs int) (means plotter.XYs) {
+	points = slices.SortedFunc(slices.Values(points), func(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) })
+	var sum plotter.XY
+	start := 0
+	for i, point := range points {
+		sum.X, sum.Y = sum.X+point.X, sum.Y+point.Y
+		if end := i + 1; end == len(points) || end*runs/len(points) > start*runs/len(points) && points[end].X > point.X {
+			n := float64(end - start)
+			means, sum, start = append(means, plotter.XY{X: sum.X / n, Y: sum.Y / n}), plotter.XY{}, end
+		}
+	}
+	return means
 }
 
 func (t *trainer) plotLoss() (*plot.Plot, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/internal/saved"
 )
 
 // ridge is linear regression with a penalty on the standardised slopes, learned by
@@ -18,19 +19,19 @@ var ridge = model{
 	loss: func(g *graph, d data) *G.Node {
 		return G.Must(backsolve.Log(G.Must(graphs.RidgeLeaveOneOut(ridgeInputs(g, d)))))
 	},
-	keep: func(g *graph, d data) (predictor, error) {
+	keep: func(g *graph, d data) (saved.Predictor, error) {
 		x, y, penalty := ridgeInputs(g, d)
 		_, s, vh, err := backsolve.SVD(x)
 		if err != nil {
-			return nil, err
+			return saved.Predictor{}, err
 		}
 		values, err := g.evaluate(G.Must(graphs.Ridge(x, y, penalty)), G.Must(graphs.RidgeLeaveOneOut(x, y, penalty)), penalty, s, vh)
 		if err != nil {
-			return nil, err
+			return saved.Predictor{}, err
 		}
-		f := &linearFit{Scales: d.xSpread, Weights: values[0]}
-		f.widen(d.rows(), values[1][0], values[2][1], values[3], values[4])
-		return f, nil
+		f := &saved.Linear{Scales: d.xSpread, Weights: values[0]}
+		widen(f, d.rows(), values[1][0], values[2][1], values[3], values[4])
+		return saved.Predictor{Linear: f}, nil
 	},
 	coefficients: func(g *graph, d data) (values, variances *G.Node) {
 		return G.Must(backsolve.MatMul(g.matrix("terms", d.terms()), G.Must(graphs.Ridge(ridgeInputs(g, d))))), nil
@@ -44,7 +45,7 @@ var ridge = model{
 // widen gives a new observation the variance σ²·(1 + cᵀ(XᵀX + λ·I)⁻¹c), from X = U·diag(s)·Vᵀ. A penalty
 // above 1 counts as 1, since shrinking a slope does not make it known. Then σ² is set so that the
 // variance of a row left out, σ²/(1 − h) at the mean leverage h, is the leave-one-out error.
-func (f *linearFit) widen(rows int, leftOut, penalty float64, s, vt []float64) {
+func widen(f *saved.Linear, rows int, leftOut, penalty float64, s, vt []float64) {
 	penalty = min(penalty, 1)
 	freedom := float64(rows - len(s)) // rows·(1 − h), without cancellation
 	for _, value := range s {

@@ -16,13 +16,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/backsolve/backsolve/examples/training/internal/table"
+	"github.com/backsolve/backsolve/predict"
 )
 
 const (
-	fitFile = "testdata/fit.csv"
-	newFile = "testdata/new.csv"
+	fitFile       = "testdata/fit.csv"
+	newFile       = "testdata/new.csv"
+	visitsFile    = "testdata/visits.csv"
+	newVisitsFile = "testdata/new-visits.csv"
 )
+
+// firstModels are those that version 1 has.
+var firstModels = []string{"gp", "sparse-gp", "ridge", "ols", "local"}
 
 func read(t testing.TB, file string) string {
 	t.Helper()
@@ -61,9 +66,9 @@ func agree(got, want [][4]float64, tolerance float64) bool {
 	})
 }
 
-// The output has every bit of each number, and the first run predicts from the model in memory.
+// The output has every bit of each number.
 func TestLoadedModelsPredictTheSameBits(t *testing.T) {
-	for name := range choices {
+	for _, name := range firstModels {
 		file := filepath.Join(t.TempDir(), "model.json")
 		want := output(t, "-model", name, "-data", fitFile, "-target", "price", "-features", "area,sold,zone", "-steps", "10", "-save", file, "-predict", newFile)
 		if got := output(t, "-load", file, "-predict", newFile); got != want || math.IsNaN(predictions(t, got)[0][1]) {
@@ -75,11 +80,17 @@ func TestLoadedModelsPredictTheSameBits(t *testing.T) {
 // These files stand for those that people keep. Never write them again; add a folder for a new version.
 func TestModelsOfEarlierReleases(t *testing.T) {
 	models, _ := filepath.Glob("testdata/version*/*.json")
-	if len(models) < formatVersion*len(choices) {
-		t.Errorf("each version needs a file of each model; got %q", models)
+	for name := range choices {
+		if !slices.Contains(models, filepath.Join("testdata", "version2", name+".json")) {
+			t.Errorf("the latest version needs a file of %s; got %q", name, models)
+		}
 	}
 	for _, name := range models {
-		got, want := output(t, "-load", name, "-predict", newFile), read(t, strings.TrimSuffix(name, "json")+"csv")
+		rows := newFile
+		if !slices.Contains(firstModels, strings.TrimSuffix(filepath.Base(name), ".json")) {
+			rows = newVisitsFile
+		}
+		got, want := output(t, "-load", name, "-predict", rows), read(t, strings.TrimSuffix(name, "json")+"csv")
 		if !agree(predictions(t, got), predictions(t, want), 1e-7) {
 			t.Errorf("%s: got\n%swant\n%s", name, got, want)
 		}
@@ -88,7 +99,7 @@ func TestModelsOfEarlierReleases(t *testing.T) {
 
 // The release that wrote version 1 read a column by the model's features alone, if it could.
 func TestNotationsOfVersion1(t *testing.T) {
-	predict := func(version, area string) (string, string) {
+	answer := func(version, area string) (string, string) {
 		var out, notices strings.Builder
 		rows := write(t, "zone,sold,area,other\nnorth,2021-03-15,"+area+",\"0,5\"\n")
 		if err := run(t.Context(), []string{"-load", "testdata/" + version + "/ols.json", "-predict", rows}, &out, &notices); err != nil {
@@ -96,11 +107,11 @@ func TestNotationsOfVersion1(t *testing.T) {
 		}
 		return out.String(), notices.String()
 	}
-	want, _ := predict("version1", "80.5")
-	if got, notices := predict("version1", "80.500"); got != want || !strings.Contains(notices, "pass -decimal comma") {
+	want, _ := answer("version1", "80.5")
+	if got, notices := answer("version1", "80.500"); got != want || !strings.Contains(notices, "pass -decimal comma") {
 		t.Errorf("got %s%s, want %s", got, notices, want)
 	}
-	if _, refusal := predict("version2", "80.500"); !strings.Contains(refusal, "is ambiguous") {
+	if _, refusal := answer("version2", "80.500"); !strings.Contains(refusal, "is ambiguous") {
 		t.Errorf("got %q", refusal)
 	}
 }
@@ -170,27 +181,30 @@ func TestFilesThatAreNotModels(t *testing.T) {
 		cases[whole[:end]] = "cut short"
 	}
 	for text, want := range cases {
-		if _, err := parseModel([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := predict.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want an error with %q", text, err, want)
 		}
 	}
 }
 
 func FuzzSavedModel(f *testing.F) {
-	for name := range choices {
-		f.Add(read(f, "testdata/version1/"+name+".json"))
-		f.Add(read(f, "testdata/version2/"+name+".json"))
+	models, _ := filepath.Glob("testdata/version*/*.json")
+	for _, name := range models {
+		f.Add(read(f, name))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		s, err := parseModel([]byte(text))
+		m, err := predict.Parse([]byte(text))
 		if err != nil {
 			return
 		}
-		mean, margin, err := predictEach(s.predictor(), [][]float64{make([]float64, len(s.InputMeans))})
-		if err != nil || len(mean) != 1 || margin[0] < 0 {
-			t.Errorf("a model that was accepted predicts %v ± %v, %v", mean, margin, err)
+		for _, file := range []string{newFile, newVisitsFile} {
+			rows, _, _ := m.PredictTable(t.Context(), strings.NewReader(read(t, file)), predict.Format{}) // It may refuse, but not panic.
+			for _, p := range rows {
+				if p.Err == nil && !(p.Lower <= p.Value && p.Value <= p.Upper) {
+					t.Errorf("a model that was accepted predicts %v", p)
+				}
+			}
 		}
-		_ = s.predictFile(t.Context(), newFile, table.Format{}, io.Discard, io.Discard) // It may refuse, but not panic.
 	})
 }
 

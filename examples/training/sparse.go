@@ -9,6 +9,7 @@ import (
 
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/internal/saved"
 )
 
 // sparseGP is a Gaussian process for large tables. A few dozen parameters and some hundreds
@@ -19,13 +20,13 @@ var sparseGP = model{
 	loss: func(g *graph, d data) *G.Node {
 		return G.Must(backsolve.Neg(G.Must(sparsePrior(g, d).LowerBound(g.matrix("x", d.x), g.vector("y", d.y)))))
 	},
-	keep: func(g *graph, d data) (predictor, error) {
+	keep: func(g *graph, d data) (saved.Predictor, error) {
 		posterior, err := sparsePrior(g, d).Posterior(g.matrix("x", d.x), g.vector("y", d.y))
-		return processFit{posterior}, err
+		return saved.Predictor{Posterior: posterior}, err
 	},
 	pilot:      &sparsePilot,
 	sampleRows: func(s settings) int { return max(10_000, 5*s.inducing) },
-	rowGain:    1e-4,
+	rowGain:    1e-5,
 	forecasts:  true,
 	score:      func(loss float64) float64 { return -loss },
 	scoreName:  "lower bound on the log marginal likelihood",
@@ -37,7 +38,7 @@ var sparseGP = model{
 // matter and on what scale, which says where the inducing points should start.
 var sparsePilot = func() model {
 	m := gaussianProcess(2, smoothPrior)
-	m.sampleRows, m.rowGain = func(settings) int { return 1000 }, 1e-4
+	m.sampleRows, m.rowGain = func(settings) int { return 1000 }, 1e-5
 	return m
 }()
 

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -54,8 +53,7 @@ func ReadRows(r io.Reader, f Format, schema Schema) (rows []Row, notices []strin
 		if j < 0 {
 			return c > 0 || g.usedAbove(c, label) && !strings.Contains(fold(label), "total")
 		}
-		_, known := fields[j].positions()[levelKey(label)]
-		return known
+		return slices.ContainsFunc(fields[j].Levels, func(known string) bool { return levelKey(known) == levelKey(label) })
 	})
 	foot := g.cutFoot()
 	g.dropUnits()
@@ -86,7 +84,7 @@ func (g *grid) cutFoot() (foot []record) {
 func (g *grid) readFoot(foot []record, chosen []int, schema Schema) []Row {
 	schema.Features = slices.Clone(schema.Features)
 	for j, c := range chosen {
-		if f, s := &schema.Features[j], g.columns[c]; f.Kind != Category {
+		if f, s := &schema.Features[j], g.columns[c]; !f.Kind.labelled() {
 			f.Notation, f.Mixed, f.FirstYear = s.Notation, s.Mixed, s.FirstYear
 		}
 	}
@@ -118,17 +116,18 @@ func (g *grid) readRows(chosen []int, schema Schema) (rows []Row, err error) {
 	g.survey()
 	shown := map[Kind]notations{} // by the features
 	for j, c := range chosen {
-		if s := g.columns[c]; fields[j].Kind != Category {
+		if s := g.columns[c]; !fields[j].Kind.labelled() {
 			if s == nil || s.Kind != fields[j].Kind {
 				s = g.series(c, fields[j].Kind)
 			}
 			g.columns[c], shown[s.Kind] = s, shown[s.Kind]|s.shows
 		}
 	}
+	labels := NewReader(fields)
 	for j, c := range chosen {
 		s, others := g.columns[c], g.shows
-		if fields[j].Kind == Category {
-			g.readLevels(rows, j, c, fields[j])
+		if fields[j].Kind.labelled() {
+			g.readLevels(rows, j, c, labels)
 			continue
 		}
 		if schema.Unsettled && (shown[s.Kind].single() || g.pointIsUsual(s)) {
@@ -141,24 +140,15 @@ func (g *grid) readRows(chosen []int, schema Schema) (rows []Row, err error) {
 	return rows, nil
 }
 
-func (g *grid) missingError(i, c int) error {
-	return fmt.Errorf("%s is a missing value", g.locate(i, c))
-}
-
 // readLevels sets each row's value j from column c.
-func (g *grid) readLevels(rows []Row, j, c int, field Field) {
-	positions := field.positions()
-	for i := range rows {
-		cell := g.rows[i].cell(c)
-		position, known := positions[levelKey(cell)]
-		switch {
-		case rows[i].Err != nil:
-		case known:
-			rows[i].Values[j] = position
-		case lacksLevel(cell):
-			rows[i].Err = g.missingError(i, c)
-		default:
-			rows[i].Err = cmp.Or(checkText(g.locate(i, c), cell), fmt.Errorf("%s is not a category that the model was fitted to", g.locate(i, c)))
+func (g *grid) readLevels(rows []Row, j, c int, labels *Reader) {
+	for i, row := range rows {
+		if row.Err != nil {
+			continue
+		}
+		var err error
+		if row.Values[j], err = labels.level(row.Values, j, g.rows[i].cell(c)); err != nil {
+			rows[i].Err = fmt.Errorf("%s %w", g.locate(i, c), err)
 		}
 	}
 }

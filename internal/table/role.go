@@ -92,14 +92,14 @@ func (g *grid) varies(c int) bool {
 	return slices.ContainsFunc(g.rows, func(r record) bool { return r.cell(c) != g.rows[first].cell(c) && !isMissing(r.cell(c)) })
 }
 
-// defaultFeatures sorts the named columns besides the target into the features and those of text. Nobody
+// defaultFeatures sorts the named columns besides the chosen ones into the features and those of text. Nobody
 // asked for them, so it leaves out any that is of no use, unless that is the only one of values.
-func (g *grid) defaultFeatures(target int) (features []int, text []string) {
+func (g *grid) defaultFeatures(chosen []int) (features []int, text []string) {
 	var indexes, constants []int
 	positions := g.positions()
 	for c, name := range g.header.cells {
 		switch s := g.columns[c]; {
-		case name == "" || c == target:
+		case name == "" || slices.Contains(chosen, c):
 		case s == nil && g.mostly(c, isFigures):
 			s = g.series(c, "")
 			g.notef("%q is left out: %v", name, g.firstFault(s, s.readings[0]))
@@ -118,6 +118,7 @@ func (g *grid) defaultFeatures(target int) (features []int, text []string) {
 	switch {
 	case len(features) > 1 && features[0] == 0 && g.countsRows(0):
 		g.notef("%q counts the rows; if it is only an index, leave it out with -features", g.header.cells[0])
+	case len(chosen) > 1: // Groups need no feature.
 	case len(features) == 0 && len(indexes) > 0:
 		g.notef("%q looks like a row index, and is used because no other column holds numbers", g.header.cells[indexes[0]])
 		features, indexes = indexes[:1], indexes[1:]

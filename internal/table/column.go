@@ -135,7 +135,7 @@ func (g *grid) placeYears(s *series) {
 		for i, v := range s.Values[:len(g.rows)] {
 			if !math.IsNaN(v) {
 				if !fullYear.MatchString(g.rows[i].cell(s.c)) {
-					v, short = v-100*math.Floor((v-float64(first))/100), true
+					v, short = inCentury(v, first), true
 				}
 				least, most = min(least, v), max(most, v)
 			}
@@ -155,12 +155,17 @@ func (g *grid) placeYears(s *series) {
 	}
 }
 
+// inCentury moves a date to the hundred years that begin with first.
+func inCentury(years float64, first int) float64 {
+	return years - 100*math.Floor((years-float64(first))/100)
+}
+
 // fault says why a cell has no value in a series.
 func (g *grid) fault(s *series, i int) error {
 	cell, unit := cutUnit(g.rows[i].cell(s.c))
 	switch at := g.locate(i, s.c); {
 	case isMissing(cell):
-		return g.missingError(i, s.c)
+		return fmt.Errorf("%s %w", at, errMissing)
 	case !s.Kind.reads(cell):
 		return cmp.Or(checkText(at, cell), fmt.Errorf("%s is not a %s", at, s.Kind))
 	case unit == s.Unit:

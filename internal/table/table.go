@@ -21,7 +21,11 @@ type Format struct {
 type Options struct {
 	Format
 	Target   string
+	Outcome  Outcome
 	Features []string // by default, every other named column of numbers or dates but a row index
+	// Groups are columns of labels, which follow the features. With them, NoFeatures takes no others.
+	Groups     []string
+	NoFeatures bool
 }
 
 // A Kind is what a column holds. Saved models spell it as it is here.
@@ -32,26 +36,25 @@ const (
 	Number   Kind = "number"
 	Date     Kind = "date"     // in years: noon on 2 July 2001 is 2001.5
 	Category Kind = "category" // as the position of its level
+	Group    Kind = "group"    // likewise, but digits are labels too, and a new label is Unseen
 )
+
+func (k Kind) labelled() bool { return k == Category || k == Group }
 
 // A Field describes a column well enough to read it again from another file. Saved models hold it.
 type Field struct {
 	Name   string   `json:"name"`
 	Kind   Kind     `json:"kind"`
 	Unit   string   `json:"unit,omitempty"`   // written beside each number, such as $ or %
-	Levels []string `json:"levels,omitempty"` // of a category
+	Levels []string `json:"levels,omitempty"` // of a category or a group
+
+	// The labels of a group may start again Within each level of another. Outer has that level for each of its own.
+	Within string `json:"within,omitempty"`
+	Outer  []int  `json:"outer,omitempty"`
 
 	Notation  string `json:"notation,omitempty"`   // as -decimal or -dates names it, if the file or a flag told
 	Mixed     bool   `json:"mixed,omitempty"`      // some other column was in the other notation
 	FirstYear int    `json:"first_year,omitempty"` // of the hundred that two digits stand for
-}
-
-// Valid says that a field is such as Read gives.
-func (f Field) Valid() bool {
-	if f.Kind == Category {
-		return f.Name != "" && len(f.Levels) > 1 && len(f.positions()) == len(f.Levels) && !slices.Contains(f.Levels, "")
-	}
-	return f.Name != "" && (f.Kind == Number || f.Kind == Date) && len(f.Levels) == 0 && (f.Notation == "" || f.Kind.named(f.Notation) != 0)
 }
 
 // A Column is a series of finite numbers.
@@ -60,7 +63,7 @@ type Column struct {
 	Values []float64
 }
 
-// A Table holds the complete rows of a file. It has a feature and a row at least.
+// A Table holds the complete rows of a file. It has a row, and a feature or a group, at least.
 type Table struct {
 	Target     Column
 	Features   []Column
@@ -79,7 +82,15 @@ func Read(r io.Reader, o Options) (*Table, error) {
 	if err := g.keepObservations(); err != nil {
 		return nil, err
 	}
-	chosen, err := g.find(append([]string{o.Target}, o.Features...))
+	groups, err := g.findGroups(o.Groups)
+	if err != nil {
+		return nil, err
+	}
+	names := append([]string{o.Target}, o.Features...)
+	for _, group := range groups {
+		names = append(names, group.Name)
+	}
+	chosen, err := g.find(names)
 	if err != nil {
 		return nil, err
 	}
@@ -87,21 +98,33 @@ func Read(r io.Reader, o Options) (*Table, error) {
 	if o.NoHeader {
 		t.Width = len(g.header.cells)
 	}
-	if len(o.Features) == 0 {
+	if len(o.Features) == 0 && !o.NoFeatures {
 		var features []int
-		if features, t.Ignored = g.defaultFeatures(chosen[0]); len(features) == 0 {
+		if features, t.Ignored = g.defaultFeatures(chosen); len(features)+len(groups) == 0 {
 			return nil, fmt.Errorf("there is no column of numbers besides %q; to use a column of text as a category, name it in -features%s",
 				o.Target, strings.Join(append([]string{""}, g.notices...), "\n"))
 		}
-		chosen = append(chosen, features...)
+		chosen = slices.Insert(chosen, 1, features...)
 	}
 	for j, c := range chosen {
-		if err := g.parse(c, j == 0); err != nil {
+		if j < len(chosen)-len(groups) {
+			err = g.parse(c, j == 0 && o.Outcome != TwoLevels)
+		} else {
+			g.columns[c], err = nil, g.checkHeading(c)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err := t.fill(g, chosen); err != nil {
+	if err := t.fill(g, chosen, o.Outcome); err != nil {
 		return nil, err
+	}
+	grouping := t.Features[len(t.Features)-len(groups):]
+	for j := range groups {
+		grouping[j].Kind = Group
+		if outer := outerOf(groups, j); outer >= 0 {
+			grouping[j].nest(grouping[outer])
+		}
 	}
 	t.Notices = g.notices
 	return t, nil
@@ -131,14 +154,17 @@ func (g *grid) keepObservations() error {
 	return nil
 }
 
-// parse reads a chosen column, unless it is a category, which the target never is.
-func (g *grid) parse(c int, target bool) error {
+// parse reads a chosen column, unless it is a category and need not be numeric.
+func (g *grid) parse(c int, numeric bool) error {
 	if err := g.checkHeading(c); err != nil {
 		return err
 	}
 	if g.columns[c] == nil {
-		if !target && !g.mostly(c, isFigures) {
+		if !numeric && !g.mostly(c, isFigures) {
 			return nil
+		}
+		if err := g.refuseWords(c); err != nil {
+			return err
 		}
 		g.columns[c] = g.series(c, "")
 	}
@@ -156,7 +182,7 @@ func (g *grid) parse(c int, target bool) error {
 }
 
 // fill takes the rows that have a value in every chosen column.
-func (t *Table) fill(g *grid, chosen []int) error {
+func (t *Table) fill(g *grid, chosen []int, outcome Outcome) (err error) {
 	var complete []int
 	missing := make([]int, len(g.header.cells))
 	for i, row := range g.rows {
@@ -179,16 +205,25 @@ func (t *Table) fill(g *grid, chosen []int) error {
 	}
 	columns := make([]Column, len(chosen))
 	for j, c := range chosen {
-		var err error
+		key := levelKey
+		if j == 0 {
+			key = wordKey
+		}
 		if s := g.columns[c]; s != nil {
 			columns[j] = Column{s.Field, make([]float64, len(complete))}
 			for at, i := range complete {
 				columns[j].Values[at] = s.Values[i]
 			}
-		} else if columns[j], err = g.category(c, complete); err != nil {
+		} else if columns[j], err = g.category(c, complete, key); err != nil {
 			return err
 		}
 	}
 	t.Target, t.Features = columns[0], columns[1:]
-	return nil
+	switch outcome {
+	case Counts:
+		err = g.checkCounts(t.Target, chosen[0], complete)
+	case TwoLevels:
+		t.Target, err = g.twoLevels(t.Target, chosen[0], complete)
+	}
+	return err
 }

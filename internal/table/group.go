@@ -1,0 +1,84 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Unseen is the value of a group's label that is none of its levels.
+const Unseen = -1
+
+// findGroups lists the columns that the names stand for, each after the one that it is within.
+// A name that no column has may be a path, such as school/class.
+func (g *grid) findGroups(names []string) (groups []Field, err error) {
+	positions := g.positions()
+	for _, name := range names {
+		path := []string{name}
+		if positions[fold(tidy(name))] == nil {
+			path = strings.Split(name, "/")
+		}
+		columns, err := g.find(path)
+		if err != nil {
+			return nil, err
+		}
+		within := ""
+		for _, c := range columns {
+			f := Field{Name: g.header.cells[c], Kind: Group, Within: within}
+			if !slices.ContainsFunc(groups, func(other Field) bool { return other.Name == f.Name && other.Within == within }) {
+				groups = append(groups, f)
+			}
+			within = f.Name
+		}
+	}
+	return groups, nil
+}
+
+// nest makes a level of each label within each level of outer.
+func (c *Column) nest(outer Column) {
+	type pair struct{ outer, label int }
+	positions := map[pair]float64{}
+	for i, label := range c.Values {
+		positions[pair{int(outer.Values[i]), int(label)}] = 0
+	}
+	labels := c.Levels
+	c.Within, c.Levels = outer.Name, nil
+	for at, p := range slices.SortedFunc(maps.Keys(positions), func(a, b pair) int { return cmp.Or(a.outer-b.outer, a.label-b.label) }) {
+		positions[p], c.Levels, c.Outer = float64(at), append(c.Levels, labels[p.label]), append(c.Outer, p.outer)
+	}
+	for i, label := range c.Values {
+		c.Values[i] = positions[pair{int(outer.Values[i]), int(label)}]
+	}
+}
+
+// outerOf returns the position of the group that field j is within, or −1.
+func outerOf(fields []Field, j int) int {
+	return slices.IndexFunc(fields[:j], func(f Field) bool { return f.Kind == Group && f.Name == fields[j].Within })
+}
+
+// CheckFields refuses features that Read could not have given.
+func CheckFields(fields []Field) error {
+	for j, f := range fields {
+		if !f.valid() {
+			return fmt.Errorf("the feature %q, of kind %q, has the notation %q and %d levels", f.Name, f.Kind, f.Notation, len(f.Levels))
+		}
+		if o := outerOf(fields, j); f.Within != "" && (o < 0 || slices.Min(f.Outer) < 0 || slices.Max(f.Outer) >= len(fields[o].Levels)) {
+			return fmt.Errorf("%q is not within the levels of a group %q before it", f.Name, f.Within)
+		}
+	}
+	return nil
+}
+
+func (f Field) valid() bool {
+	switch {
+	case f.Name == "":
+		return false
+	case f.Within == "" && len(f.Outer) > 0, f.Within != "" && (f.Kind != Group || len(f.Outer) != len(f.Levels)):
+		return false
+	case f.Kind.labelled():
+		return len(f.Levels) > 1 && len(f.positions()) == len(f.Levels) && !slices.Contains(f.Levels, "")
+	}
+	return (f.Kind == Number || f.Kind == Date) && len(f.Levels) == 0 && (f.Notation == "" || f.Kind.named(f.Notation) != 0)
+}
