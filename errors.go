@@ -25,6 +25,14 @@ type NotPositiveDefiniteError = ops.NotPositiveDefiniteError
 //	NotFinite bool   // false if that matrix is finite, but did not converge
 type SpectralError = ops.SpectralError
 
+// An EquationError (a pointer to one) fails a run in which [Sylvester], [Lyapunov], [Riccati] or a discrete
+// one of them has no solution to give. Its fields are
+//
+//	Op    string            // the call that failed
+//	Batch []int             // the first such equation, indexed by the result's batch axes
+//	Fault ops.EquationFault // why, such as ops.NotUnique or ops.NotStabilizing
+type EquationError = ops.EquationError
+
 // Cause returns the error under the wrapper that Gorgonia's VMs put around it,
 // which errors.As cannot see through. It returns any other error as it is.
 func Cause(err error) error { return vm.Cause(err) }

@@ -140,7 +140,7 @@ func notFinite(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) }
 // outOfDomain reports whether other values of the parameters could mend err.
 func outOfDomain(err error) bool {
 	return is[*ops.SingularError](err) || is[*ops.NotPositiveDefiniteError](err) || is[*ops.SpectralError](err) ||
-		is[*iterative.NotConvergedError](err) || is[*loop.LimitError](err)
+		is[*ops.EquationError](err) || is[*iterative.NotConvergedError](err) || is[*loop.LimitError](err)
 }
 
 func is[E error](err error) bool {

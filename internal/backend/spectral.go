@@ -25,17 +25,21 @@ type Spectral interface {
 	SVD(a Array, vectors, check bool) ([]Array, error)
 }
 
-// A Fault is why a member has no decomposition.
+// A Fault is why a member has no decomposition, or no solution.
 type Fault uint8
 
 // The faults. The zero Fault is none.
 const (
 	NotFinite Fault = iota + 1
 	NoConvergence
+	NotUnique      // a linear equation is singular to working precision
+	NotStabilizing // a Riccati equation has no stabilizing solution
+	SingularCost   // the continuous Riccati equation's R is singular to working precision
+	Overflow       // the solution is out of its type's range
 )
 
 func (f Fault) String() string {
-	return [...]string{"no fault", "NaN or Inf", "no convergence"}[f]
+	return [...]string{"no fault", "NaN or Inf", "no convergence", "no unique solution", "no stabilizing solution", "a singular R", "overflow"}[f]
 }
 
 // A MemberError is how a back end reports a Fault. As with a PivotError, its caller

@@ -6,6 +6,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/array"
 	"github.com/backsolve/backsolve/internal/cpu/band"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
+	"github.com/backsolve/backsolve/internal/cpu/equation"
 	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
@@ -18,6 +19,7 @@ type (
 	arrayRoutines    = array.Routines
 	bandRoutines     = band.Routines
 	denseRoutines    = dense.Routines
+	equationRoutines = equation.Routines
 	spectralRoutines = spectral.Routines
 )
 
@@ -26,6 +28,7 @@ type Backend struct {
 	*arrayRoutines
 	*bandRoutines
 	*denseRoutines
+	*equationRoutines
 	*spectralRoutines
 	*sparse.LUSolver
 	*sparse.Factorer
@@ -38,6 +41,7 @@ func New(set kernel.Set) *Backend {
 		arrayRoutines:    array.New(set),
 		bandRoutines:     band.New(set),
 		denseRoutines:    dense.New(set),
+		equationRoutines: equation.New(set),
 		spectralRoutines: spectral.New(set),
 		LUSolver:         sparse.NewLUSolver(set),
 		Factorer:         sparse.NewFactorer(set),

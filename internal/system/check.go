@@ -40,6 +40,13 @@ func (c Check) Spectral(k backend.Kernel, a *backend.Array) backend.Kernel {
 	})
 }
 
+// Equation gives a kernel's fault, in the stack of solutions x, the form of an ops.EquationError.
+func (c Check) Equation(k backend.Kernel, x *backend.Array) backend.Kernel {
+	return reporting(c, k, func(e *backend.MemberError) error {
+		return &ops.EquationError{Op: c.Call, Batch: member(x, e.Member), Fault: ops.EquationFault(e.Fault)}
+	})
+}
+
 func reporting[E error](c Check, k backend.Kernel, public func(E) error) backend.Kernel {
 	if !c.On {
 		return k

@@ -27,7 +27,6 @@ func (e *Solver) Expm(x backend.Array, operands []backend.Array, fail func(int, 
 		for range taylor.Slots * len(in) {
 			s.slots = append(s.slots, w.reserve(&out.layout))
 		}
-		s.memory = w.scratch[w.used:]
 		s.row = w.zeros(&row.layout)
 		for i, o := range in {
 			w.loadTo(s.slots[taylor.Input+taylor.Slot(i*taylor.Slots)], o)
@@ -48,40 +47,16 @@ const maxWeights = 4
 // negated is a taylor.Workspace that holds each matrix's negative, because Dot subtracts.
 type negated struct {
 	*worker
-	n      int
-	slots  []grid
-	cells  int    // in a block of a slot, with any padding
-	apart  int    // bytes from one slot to the next
-	row    grid   // cells for weights, or for a number of each member's
-	memory []byte // starts at row
-}
-
-// numbers moves a list to the real parts of row's first cells, or from there.
-func (s *negated) numbers(list []float64, get bool) {
-	for block := range s.blocks {
-		cell, list := s.memory[block*s.row.next:][:s.vector], list[block*s.width:][:s.width]
-		switch double := s.typ.Real() == backend.Float64; {
-		case double && get:
-			copy(list, view[float64](cell))
-		case double:
-			copy(view[float64](cell), list)
-		case get:
-			convert(list, view[float32](cell))
-		default:
-			convert(view[float32](cell), list)
-		}
-	}
-}
-
-func convert[To, From float32 | float64](to []To, from []From) {
-	for i, x := range from {
-		to[i] = To(x)
-	}
+	n     int
+	slots []grid
+	cells int  // in a block of a slot, with any padding
+	apart int  // bytes from one slot to the next
+	row   grid // cells for weights, or for a number of each member's
 }
 
 func (s *negated) Normalize(a taylor.Slot, factors []float64) {
 	s.onColumns(s.kernels.Normalize, s.slots[a].transposed(), s.n, s.n, s.row.row(0, 0))
-	s.numbers(factors, true)
+	s.numbers(s.row, factors, true)
 }
 
 func (s *negated) SquaredNorms(a taylor.Slot, norms []float64) {
@@ -90,14 +65,14 @@ func (s *negated) SquaredNorms(a taylor.Slot, norms []float64) {
 	for i := range s.n {
 		s.dot(sum, g.row(i, 0), g.from(i, 0).transposed(), kernel.Line{}, s.n, 1, -1)
 	}
-	s.numbers(norms, true)
+	s.numbers(s.row, norms, true)
 	for i, x := range norms {
 		norms[i] = -x
 	}
 }
 
 func (s *negated) Scale(a taylor.Slot, factors []float64) {
-	s.numbers(factors, false)
+	s.numbers(s.row, factors, false)
 	g := s.slots[a]
 	s.onColumns(s.real.kernels.Scale, grid{g.at, s.vector, 0, g.next}, g.next/s.vector, 1, s.row.row(0, 0))
 }
@@ -152,7 +127,7 @@ func (s *negated) MendSquare(c, a taylor.Slot, chosen []float64) {
 	s.copy(x.diagonal(), spare.row(0, 0), n, 1)
 
 	// The margin is ½ + Re d where chosen, and −Inf elsewhere.
-	s.numbers(chosen, false)
+	s.numbers(s.row, chosen, false)
 	s.fill(margin.row(0, 0), n, math.Inf(-1))
 	s.fill(bar.row(0, 0), n, 0.5)
 	s.exchange(margin.row(0, 0), bar.row(0, 0), n, s.row.row(0, 0))
@@ -174,6 +149,6 @@ func (s *negated) MendSquare(c, a taylor.Slot, chosen []float64) {
 }
 
 func (s *negated) Restore(c, a taylor.Slot, chosen []float64) {
-	s.numbers(chosen, false)
+	s.numbers(s.row, chosen, false)
 	s.exchange(s.slots[c].row(0, 0), s.slots[a].row(0, 0), s.cells, s.row.row(0, 0))
 }

@@ -34,6 +34,12 @@ func (e *Solver) LU(a backend.Array) *LU {
 func (w *worker) factor(a, pivots, tallies grid, n int) (outcome grid) {
 	w.args.Y = w.tally(tallies, 0)
 	w.onColumns(w.kernels.Peaks, a, n, n, kernel.Line{})
+	w.eliminate(a, pivots, n)
+	return w.screen(a, pivots, tallies, backend.FullBand(n))
+}
+
+// eliminate is factor without the screen.
+func (w *worker) eliminate(a, pivots grid, n int) {
 	for j := range n {
 		if j > 0 {
 			w.dot(a.column(j, j), a.column(0, j), a.from(j, 0).transposed(), kernel.Line{}, j, n-j, 1)
@@ -51,7 +57,6 @@ func (w *worker) factor(a, pivots, tallies grid, n int) (outcome grid) {
 			w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
 		}
 	}
-	return w.screen(a, pivots, tallies, backend.FullBand(n))
 }
 
 // counting holds 1, 2, 3 and so on.
