@@ -54,9 +54,7 @@ func ExampleEquationError() {
 	g := G.NewGraph()
 	a, q := input(g, "a", []float64{0.5, 1}, 2, 1, 1), input(g, "q", []float64{1}, 1, 1)
 	G.Must(backsolve.DiscreteLyapunov(a, q))
-	vm := G.NewTapeMachine(g)
-	defer vm.Close()
-	if e, ok := errors.AsType[*backsolve.EquationError](backsolve.Cause(vm.RunAll())); ok {
+	if e, ok := errors.AsType[*backsolve.EquationError](backsolve.Cause(G.NewTapeMachine(g).RunAll())); ok {
 		fmt.Println(e)
 	}
 	// Output: backsolve: DiscreteLyapunov: equation [1] has no unique solution, to working precision; two eigenvalues cancel in it

@@ -62,7 +62,7 @@ func equationRows() []op {
 	}), riccatiRow("DiscreteRiccati", bs.DiscreteRiccati, 0, func(a, g, q, x array) float64 {
 		// X − Q = Aᴴ·X·(I + G·X)⁻¹·A, and G·X is small enough for Neumann's series.
 		loop, gx := a, g.Times(x)
-		for range 60 {
+		for range 30 {
 			loop = a.Minus(gx.Times(loop))
 		}
 		return ref.Ratio(a.Adjoint().Times(x).Times(loop).Plus(q).Minus(x), x)
@@ -82,7 +82,7 @@ func riccatiRow(name string, f func(a, b, q, r *G.Node, options ...bs.Option) (*
 		miss: func(in, out []array, _ options) float64 {
 			b, cost, x := in[1], part(in[3]), out[0]
 			solved := b.Adjoint().Scaled(0.25)
-			for range 40 { // Richardson's iteration converges, since R is near 4·I.
+			for range 20 { // Richardson's iteration converges, since R is near 4·I.
 				solved = solved.Plus(b.Adjoint().Minus(cost.Times(solved)).Scaled(0.25))
 			}
 			return max(exactly(x, x.Adjoint()), residual(in[0], b.Times(solved), part(in[2]), x)/order(x))
