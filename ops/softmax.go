@@ -15,7 +15,8 @@ import (
 func LogSumExp(x *Expr, axes ...int) *Expr {
 	defer formula.In("ops.LogSumExp")
 	kept, left := reduced(x, axes)
-	return formula.NewAll(normalizing(x, kept, backend.LogSumExp), []formula.Spec{formula.Like(x, kept), formula.Like(x, kept)}, x)[0].As(left...)
+	p := logSum{normalizing(x, kept, backend.LogSumExp), normalizing(x, kept, backend.LogSumAndSoftmax)}
+	return formula.NewAll(p, []formula.Spec{formula.Like(x, kept), formula.SpecOf(x)}, x)[0].As(left...)
 }
 
 // Softmax returns eˣ/Σ eˣ along an axis of a real x. An element of −Inf gets the weight 0, and a single +Inf gets 1.
@@ -68,22 +69,40 @@ func (n normalization) Prepare(env *backend.Env, out, in arrays) backend.Kernel 
 //
 //	Softmax     y·(g − Σ g·y)
 //	LogSoftmax  g − eʸ·Σ g, or where eʸ is near 1, (g − Σ g) − (eʸ − 1)·Σ g
-//	LogSumExp   g·exp(x − y), and 0 where y is −Inf
-//
-// In the last, a large y's rounding would be a large error, so the kernel also gives what that lost, as a constant.
-func (n normalization) Rule(in, out, gs []*Expr) []*Expr {
+func (n normalization) Rule(_, out, gs []*Expr) []*Expr {
 	y, g := out[0], gs[0]
-	switch {
-	case g == nil:
-		return list(nil)
-	case n.part == backend.Softmax:
-		return list(Chain(Sub(g, sumTo(Chain(g, y), n.kept)), y))
-	case n.part == backend.LogSoftmax:
+	if n.part == backend.LogSoftmax {
 		sum, near := sumTo(g, n.kept), Less(like(y, -0.25), y)
 		return list(Sub(Sub(g, Chain(near, sum)), Chain(sum, Where(near, Expm1(y), Exp(y)))))
 	}
-	weight := Where(Less(y, Neg(greatest(y.Type()))), like(y, 0), Chain(g, Exp(Neg(out[1]))))
-	return list(Chain(weight, Exp(excess(in[0], y))))
+	return list(Chain(Sub(g, sumTo(Chain(g, y), n.kept)), y))
+}
+
+// A logSum has the softmax for a second result, which comes of the same exponentials if a gradient needs it.
+type logSum struct{ alone, both normalization }
+
+func (s logSum) Traits() formula.Traits { return s.alone.Traits() }
+
+func (s logSum) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
+	if out[1] == nil {
+		return s.alone.Prepare(env, out, in)
+	}
+	return s.both.Prepare(env, out, in)
+}
+
+// Rule is g·softmax(x), and 0 where the result y is −Inf. The equal g·exp(x − y) would suffer from the rounding of a large y.
+func (s logSum) Rule(in, out, g []*Expr) []*Expr {
+	var terms []*Expr
+	if y := out[0]; g[0] != nil {
+		terms = append(terms, Chain(Where(Less(y, Neg(greatest(y.Type()))), like(y, 0), g[0]), out[1]))
+	}
+	if g[1] != nil {
+		terms = append(terms, s.both.Rule(in, out[1:], g[1:])...)
+	}
+	if len(terms) == 2 {
+		return list(Add(terms[0], terms[1]))
+	}
+	return terms
 }
 
 // excess returns x − bound for a bound that no x exceeds, and 0 where both are +Inf.
@@ -109,6 +128,9 @@ func softmaxFormula(x *Expr, kept []int, part backend.SoftmaxPart) []*Expr {
 	if part == backend.LogSoftmax {
 		return list(Sub(logs, logTotal))
 	}
-	logSum := Where(finite, Add(peak, logTotal), peak)
-	return list(logSum, Sub(logTotal, Where(finite, Sub(logSum, peak), zero)))
+	sum := Where(finite, Add(peak, logTotal), peak)
+	if part == backend.LogSumExp {
+		return list(sum)
+	}
+	return list(sum, Div(Exp(logs), limit(rest, Add(one, rest))))
 }

@@ -8,12 +8,15 @@ type SoftmaxPart uint8
 
 // The parts.
 const (
-	Softmax    SoftmaxPart = iota // eˣ/s
-	LogSoftmax                    // x − log s
-	LogSumExp                     // log s, and as a second result what its last rounding lost
+	Softmax          SoftmaxPart = iota // eˣ/s
+	LogSoftmax                          // x − log s
+	LogSumExp                           // log s
+	LogSumAndSoftmax                    // log s, and as a second result its gradient, eˣ/s
 )
 
-func (p SoftmaxPart) String() string { return [...]string{"Softmax", "LogSoftmax", "LogSumExp"}[p] }
+func (p SoftmaxPart) String() string {
+	return [...]string{"Softmax", "LogSoftmax", "LogSumExp", "LogSumExp"}[p]
+}
 
 // A RowNormalizer has a faster way to a SoftmaxPart than three calls of Map.
 type RowNormalizer interface {

@@ -16,15 +16,18 @@ import (
 const pieceBytes = 8192
 
 // NormalizeRows implements backend.RowNormalizer.
-func (b *Routines) NormalizeRows(x backend.Array, part backend.SoftmaxPart) (results []backend.Array, err error) {
-	results, s := make([]backend.Array, 1, 2), x.Shape
-	if part == backend.LogSumExp {
-		results, s = results[:2], s[:1]
+func (b *Routines) NormalizeRows(x backend.Array, part backend.SoftmaxPart) ([]backend.Array, error) {
+	shapes := [][]int{x.Shape}
+	switch part {
+	case backend.LogSumExp:
+		shapes = [][]int{x.Shape[:1]}
+	case backend.LogSumAndSoftmax:
+		shapes = [][]int{x.Shape[:1], x.Shape}
+	case backend.Softmax, backend.LogSoftmax:
 	}
-	for i := range results {
-		if results[i], err = host.Alloc(x.Type, s); err != nil {
-			return nil, err
-		}
+	results, err := host.AllocAll(x.Type, shapes...)
+	if err != nil {
+		return nil, err
 	}
 	if x.Type == backend.Float32 {
 		normalizeRows[float32](b.set, results, x, part)
@@ -39,27 +42,34 @@ type normalizer[T float32 | float64] struct {
 	*elementwise.Table[T]
 	part                   backend.SoftmaxPart
 	weights, spread, spare []T // for each element
-	peaks, totals          []T // for each row
+	peaks, totals, others  []T // for each row
 }
 
 func normalizeRows[T float32 | float64](set kernel.Set, results []backend.Array, matrix backend.Array, part backend.SoftmaxPart) {
-	out, x, rows, n := backend.Slice[T](results[0]), backend.Slice[T](matrix), matrix.Shape[0], matrix.Shape[1]
-	lost := backend.Slice[T](results[len(results)-1])
+	x, rows, n := backend.Slice[T](matrix), matrix.Shape[0], matrix.Shape[1]
+	var out, logSums []T // are nil unless the part has them
+	if part != backend.LogSumExp {
+		out = backend.Slice[T](results[len(results)-1])
+	}
+	if part == backend.LogSumExp || part == backend.LogSumAndSoftmax {
+		logSums = backend.Slice[T](results[0])
+	}
 	piece := min(pieceBytes/matrix.Type.Size(), len(x))
 	each := func(pieces int, task func(w *normalizer[T], i int)) {
 		parallel.For(pieces, piece, func(lo, hi int) {
-			m := pool.Get[T](5 * piece)
+			m := pool.Get[T](6 * piece)
 			defer pool.Put(m)
-			w := normalizer[T]{elementwise.For[T](set), part, m, m[piece:], m[2*piece:], m[3*piece:], m[4*piece:]}
+			w := normalizer[T]{elementwise.For[T](set), part, m, m[piece:], m[2*piece:], m[3*piece:], m[4*piece:], m[5*piece:]}
 			for i := lo; i < hi; i++ {
 				task(&w, i)
 			}
 		})
 	}
 	mend := func(row int, peak T) {
-		if part == backend.LogSumExp {
-			out[row], lost[row] = peak, logTotalAtInfinity(x[row*n:][:n])
-		} else {
+		if logSums != nil {
+			logSums[row] = peak
+		}
+		if out != nil {
 			normalizeAtInfinity(out[row*n:][:n], x[row*n:][:n], part)
 		}
 	}
@@ -69,9 +79,14 @@ func normalizeRows[T float32 | float64](set kernel.Set, results []backend.Array,
 			lo, hi := i*group, min((i+1)*group, rows)
 			in, next := x[lo*n:hi*n], x[min(hi*n, len(x)-1):]
 			w.Greatest(w.peaks[:hi-lo], in)
-			if part == backend.LogSumExp {
-				w.logSums(out[lo:hi], lost[lo:hi], in, next)
-			} else {
+			switch part {
+			case backend.LogSumExp:
+				w.logSums(logSums[lo:hi], w.weights[:len(in)], in, next)
+			case backend.LogSumAndSoftmax:
+				weights := out[lo*n : hi*n]
+				w.logSums(logSums[lo:hi], weights, in, next)
+				w.byRow(backend.Div, weights, weights, w.totals[:hi-lo])
+			case backend.Softmax, backend.LogSoftmax:
 				w.whole(out[lo*n:hi*n], in, next, hi-lo)
 			}
 			for row, peak := range w.peaks[:hi-lo] {
@@ -93,23 +108,23 @@ func normalizeRows[T float32 | float64](set kernel.Set, results []backend.Array,
 		if sums[i].peak = float64(w.peaks[0]); math.IsInf(sums[i].peak, -1) {
 			w.peaks[0] = 0 // which gives weights of 0
 		}
-		if part == backend.Softmax {
+		switch part {
+		case backend.Softmax:
 			w.weigh(pieceOf(out, i), in, next, 1)
 			sums[i].rest = float64(w.totals[0]) - 1
-		} else {
-			sums[i].rest = float64(w.rests(in, next, 1)[0])
+		case backend.LogSumAndSoftmax:
+			sums[i].rest = float64(w.rests(pieceOf(out, i), in, next, 1)[0])
+		case backend.LogSoftmax, backend.LogSumExp:
+			sums[i].rest = float64(w.rests(w.weights[:len(in)], in, next, 1)[0])
 		}
 	})
 	ofRows := make([]weight, rows)
 	for i := range ofRows {
-		ofRows[i] = joined(sums[i*pieces:][:pieces])
-		if part == backend.LogSumExp {
-			peak, log := ofRows[i].peak, math.Log1p(ofRows[i].rest)
-			out[i] = T(peak + log)
-			lost[i] = T(log - (float64(out[i]) - peak))
+		if ofRows[i] = joined(sums[i*pieces:][:pieces]); logSums != nil {
+			logSums[i] = T(ofRows[i].peak + math.Log1p(ofRows[i].rest))
 		}
 	}
-	if part != backend.LogSumExp {
+	if out != nil {
 		each(len(sums), func(w *normalizer[T], i int) { w.finish(pieceOf(out, i), pieceOf(x, i), sums[i], ofRows[i/pieces]) })
 	}
 	for i, row := range ofRows {
@@ -191,23 +206,23 @@ func (w *normalizer[T]) weigh(weights, x, next []T, rows int) {
 // dominated is the total below which subtracting the peak's own 1 would cancel.
 const dominated = 1.25
 
-// rests is weigh for each total less that 1.
-func (w *normalizer[T]) rests(x, next []T, rows int) []T {
-	w.weigh(w.weights[:len(x)], x, next, rows)
-	totals := w.totals[:rows]
+// rests is weigh, and returns each total less that 1.
+func (w *normalizer[T]) rests(weights, x, next []T, rows int) []T {
+	w.weigh(weights, x, next, rows)
+	totals, rests := w.totals[:rows], w.others[:rows]
 	for i := 0; i < len(totals); i++ {
 		if totals[i] < dominated {
-			i = w.sumOthers(x, totals, i)
+			i = w.sumOthers(weights, x, totals, i)
 		} else {
-			totals[i]--
+			rests[i] = totals[i] - 1
 		}
 	}
-	return totals
+	return rests
 }
 
-// sumOthers turns totals into rests from row first on, for as long as dominated rows follow closely.
+// sumOthers finds the rests from row first on, for as long as dominated rows follow closely.
 // For those it adds up the weights again, without the peak's. It returns the last row that it took.
-func (w *normalizer[T]) sumOthers(x, totals []T, first int) (last int) {
+func (w *normalizer[T]) sumOthers(weights, x, totals []T, first int) (last int) {
 	const gap = 128 // It is cheaper to pass over this many elements than to call the kernels again.
 	n := len(x) / len(totals)
 	for i := first; i < len(totals) && (i == first || (i-last)*n < gap); i++ {
@@ -215,27 +230,22 @@ func (w *normalizer[T]) sumOthers(x, totals []T, first int) (last int) {
 			last = i
 		}
 	}
-	weights := w.weights[first*n : (last+1)*n]
-	below, sums := w.spare[:len(weights)], w.spare[:last+1-first]
+	below, rests := w.spare[:(last+1-first)*n], w.others[first:last+1]
 	w.Fn[backend.Less](below, x[first*n:], w.spread[first*n:], nil)
-	w.Fn[backend.Mul](weights, weights, below, nil)
-	w.Sum(sums, weights)
-	for i, sum := range sums {
-		if total := totals[first+i]; !(total < dominated) { //nolint:staticcheck // The negation takes in NaN.
-			sum = total - 1
+	w.Fn[backend.Mul](below, below, weights[first*n:], nil)
+	w.Sum(rests, below)
+	for i, total := range totals[first : last+1] {
+		if !(total < dominated) { //nolint:staticcheck // The negation takes in NaN.
+			rests[i] = total - 1
 		}
-		totals[first+i] = sum
 	}
 	return last
 }
 
-// logSums adds the logarithms of the rows' totals to their peaks, and finds what that lost.
-func (w *normalizer[T]) logSums(out, lost, x, next []T) {
-	logs, added := w.weights[:len(out)], w.spread[:len(out)]
-	w.Fn[backend.Log1p](logs, w.rests(x, next, len(out)), nil, nil)
-	w.Fn[backend.Add](out, w.peaks, logs, nil)
-	w.Fn[backend.Sub](added, out, w.peaks, nil)
-	w.Fn[backend.Sub](lost, logs, added, nil)
+// logSums is weigh, and adds the logarithms of the rows' totals to their peaks.
+func (w *normalizer[T]) logSums(out, weights, x, next []T) {
+	w.Fn[backend.Log1p](out, w.rests(weights, x, next, len(out)), nil, nil)
+	w.Fn[backend.Add](out, w.peaks, out, nil)
 }
 
 // whole finds the softmax, or its logarithm, of some whole rows whose peaks are in w.peaks.
@@ -245,7 +255,7 @@ func (w *normalizer[T]) whole(out, x, next []T, rows int) {
 		w.byRow(backend.Div, out, out, w.totals[:rows])
 		return
 	}
-	w.Fn[backend.Log1p](w.spare[:rows], w.rests(x, next, rows), nil, nil)
+	w.Fn[backend.Log1p](w.spare[:rows], w.rests(w.weights[:len(x)], x, next, rows), nil, nil)
 	w.Fn[backend.Sub](w.weights[:len(x)], x, w.spread, nil)
 	w.byRow(backend.Sub, out, w.weights[:len(x)], w.spare[:rows])
 }
@@ -253,7 +263,7 @@ func (w *normalizer[T]) whole(out, x, next []T, rows int) {
 // finish completes a piece of a long row.
 func (w *normalizer[T]) finish(out, x []T, own, row weight) {
 	number := w.peaks[:1]
-	if w.part == backend.Softmax {
+	if w.part != backend.LogSoftmax {
 		number[0] = T(math.Exp(own.peak-row.peak) / (1 + row.rest))
 		w.byRow(backend.Mul, out, out, number)
 		return

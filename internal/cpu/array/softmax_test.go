@@ -20,7 +20,6 @@ func BenchmarkLogSumExp(b *testing.B) {
 				for b.Loop() {
 					results, _ := c.NormalizeRows(x, backend.LogSumExp)
 					host.Free(results[0])
-					host.Free(results[1])
 				}
 			})
 		}
