@@ -26,7 +26,7 @@ func TestIndexerOnLargeArrays(t *testing.T) {
 	var b backend.Indexer = New(kernel.Sets()[0])
 	for _, c := range []struct{ outer, length, count, inner int }{
 		{1, 100_003, 250_001, 1}, {100_003, 1, 2, 1}, {3, 5001, 7001, 7}, {700, 30, 50, 3}, {1, 2, 300_001, 1}, {2, 900, 1100, 33}, {2, 5, 300, 17},
-		{3, 11, 40_001, 3}, {2, 7, 4001, 19},
+		{3, 11, 40_001, 3}, {2, 7, 4001, 19}, {1, 3, 9, bucketSums + 1},
 	} {
 		x, array := draw(c.outer, c.length, c.inner)
 		y, other := draw(c.outer, c.count, c.inner)
@@ -73,6 +73,29 @@ func TestAddAtKeepsSmallTerms(t *testing.T) {
 		out, err := New(kernel.Sets()[0]).AddAt(backend.FromSlice(x, []int{1 + terms, cols}), 0, make([]int, 1+terms), 1)
 		if err != nil || backend.Slice[float32](out)[cols-1] != 1<<30+terms {
 			t.Errorf("got %v, %v; want 2³⁰ + 2¹²", backend.Slice[float32](out), err)
+		}
+	}
+}
+
+// TestAddAtKeepsTheOrderOfTheIndices has sums that round, in buckets whose size depends on the threads.
+func TestAddAtKeepsTheOrderOfTheIndices(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	r := rand.New(rand.NewPCG(3, 4))
+	for _, c := range []struct{ length, count, cols int }{{5000, 100_000, 1}, {500, 20_000, 13}, {5000, 9000, 3}} {
+		x, indices, sums := make([]float32, c.count*c.cols), make([]int, c.count), make([]float64, c.length*c.cols)
+		for k := range indices {
+			indices[k] = r.IntN(c.length/7) * 7
+			for j := range c.cols {
+				x[k*c.cols+j] = [...]float32{0x1p60, -0x1p60, r.Float32()}[r.IntN(3)]
+				sums[indices[k]*c.cols+j] += float64(x[k*c.cols+j])
+			}
+		}
+		for _, threads := range []int{1, 5} {
+			runtime.GOMAXPROCS(threads)
+			out, err := New(kernel.Sets()[0]).AddAt(backend.FromSlice(x, []int{c.count, c.cols}), 0, indices, c.length)
+			if err != nil || !slices.EqualFunc(backend.Slice[float32](out), sums, func(x float32, y float64) bool { return x == float32(y) }) {
+				t.Errorf("%+v on %d threads differs from the plain loop; error %v", c, threads, err)
+			}
 		}
 	}
 }

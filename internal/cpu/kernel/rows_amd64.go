@@ -5,4 +5,13 @@
 package kernel
 
 //go:noescape
+func addRowsAVX2F32(n int, cols int, sums *float64, to *int, src *float32, from *int)
+
+//go:noescape
 func copyRowsAVX2(n int, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)
+
+//go:noescape
+func narrowAVX2(quads int, dst *float32, src *float64)
+
+//go:noescape
+func addRowsAVX2F64(n int, cols int, sums *float64, to *int, src *float64, from *int)

@@ -5,8 +5,186 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// func addRowsAVX2F32(n int, cols int, sums *float64, to *int, src *float32, from *int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·addRowsAVX2F32(SB), NOSPLIT, $0-48
+	MOVQ  n+0(FP), AX
+	MOVQ  cols+8(FP), CX
+	MOVQ  sums+16(FP), DX
+	MOVQ  to+24(FP), BX
+	MOVQ  src+32(FP), SI
+	MOVQ  from+40(FP), DI
+	MOVQ  CX, R8
+	MOVQ  CX, R9
+	SHLQ  $0x03, R8
+	SHLQ  $0x02, R9
+	TESTQ DI, DI
+	JNE   skip1
+
+loop2:
+	LEAQ       (SI)(R9*8), DI
+	MOVQ       (BX), R10
+	IMULQ      R8, R10
+	ADDQ       DX, R10
+	MOVQ       SI, R11
+	MOVQ       CX, R12
+	PREFETCHT0 -1(DI)(R9*1)
+	PREFETCHT0 (DI)
+	CMPQ       R12, $0x10
+	JLT        skip3
+
+chunk4:
+	PREFETCHT0 (DI)
+	ADDQ       $0x40, DI
+	VMOVUPS    (R10), Y0
+	VCVTPS2PD  (R11), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (R10)
+	VMOVUPS    32(R10), Y0
+	VCVTPS2PD  16(R11), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(R10)
+	VMOVUPS    64(R10), Y0
+	VCVTPS2PD  32(R11), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 64(R10)
+	VMOVUPS    96(R10), Y0
+	VCVTPS2PD  48(R11), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 96(R10)
+	ADDQ       $0x00000080, R10
+	ADDQ       $0x00000040, R11
+	SUBQ       $0x10, R12
+	CMPQ       R12, $0x10
+	JGE        chunk4
+
+skip3:
+	CMPQ R12, $0x04
+	JLT  skip5
+
+chunk6:
+	VMOVUPS   (R10), Y0
+	VCVTPS2PD (R11), Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVUPS   Y0, (R10)
+	ADDQ      $0x00000020, R10
+	ADDQ      $0x00000010, R11
+	SUBQ      $0x04, R12
+	CMPQ      R12, $0x04
+	JGE       chunk6
+
+skip5:
+	CMPQ R12, $0x01
+	JLT  skip7
+
+chunk8:
+	VBROADCASTSD (R10), Y0
+	VBROADCASTSS (R11), Y1
+	VCVTPS2PD    X1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, (R10)
+	ADDQ         $0x00000008, R10
+	ADDQ         $0x00000004, R11
+	SUBQ         $0x01, R12
+	CMPQ         R12, $0x01
+	JGE          chunk8
+
+skip7:
+	ADDQ $0x08, BX
+	ADDQ R9, SI
+	DECQ AX
+	JNZ  loop2
+	VZEROUPPER
+	RET
+
+skip1:
+	LEAQ -8(DI)(AX*8), R10
+
+loop9:
+	LEAQ       64(DI), R11
+	CMPQ       R11, R10
+	CMOVQHI    R10, R11
+	MOVQ       (DI), R12
+	IMULQ      R9, R12
+	ADDQ       SI, R12
+	MOVQ       (R11), R11
+	IMULQ      R9, R11
+	ADDQ       SI, R11
+	MOVQ       (BX), R13
+	IMULQ      R8, R13
+	ADDQ       DX, R13
+	MOVQ       CX, R14
+	PREFETCHT0 -1(R11)(R9*1)
+	PREFETCHT0 (R11)
+	CMPQ       R14, $0x10
+	JLT        skip10
+
+chunk11:
+	PREFETCHT0 (R11)
+	ADDQ       $0x40, R11
+	VMOVUPS    (R13), Y0
+	VCVTPS2PD  (R12), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, (R13)
+	VMOVUPS    32(R13), Y0
+	VCVTPS2PD  16(R12), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 32(R13)
+	VMOVUPS    64(R13), Y0
+	VCVTPS2PD  32(R12), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 64(R13)
+	VMOVUPS    96(R13), Y0
+	VCVTPS2PD  48(R12), Y1
+	VADDPD     Y1, Y0, Y0
+	VMOVUPS    Y0, 96(R13)
+	ADDQ       $0x00000080, R13
+	ADDQ       $0x00000040, R12
+	SUBQ       $0x10, R14
+	CMPQ       R14, $0x10
+	JGE        chunk11
+
+skip10:
+	CMPQ R14, $0x04
+	JLT  skip12
+
+chunk13:
+	VMOVUPS   (R13), Y0
+	VCVTPS2PD (R12), Y1
+	VADDPD    Y1, Y0, Y0
+	VMOVUPS   Y0, (R13)
+	ADDQ      $0x00000020, R13
+	ADDQ      $0x00000010, R12
+	SUBQ      $0x04, R14
+	CMPQ      R14, $0x04
+	JGE       chunk13
+
+skip12:
+	CMPQ R14, $0x01
+	JLT  skip14
+
+chunk15:
+	VBROADCASTSD (R13), Y0
+	VBROADCASTSS (R12), Y1
+	VCVTPS2PD    X1, Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, (R13)
+	ADDQ         $0x00000008, R13
+	ADDQ         $0x00000004, R12
+	SUBQ         $0x01, R14
+	CMPQ         R14, $0x01
+	JGE          chunk15
+
+skip14:
+	ADDQ $0x08, BX
+	ADDQ $0x08, DI
+	DECQ AX
+	JNZ  loop9
+	VZEROUPPER
+	RET
+
 // func copyRowsAVX2(n int, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)
-// Requires: AVX
+// Requires: AVX, CMOV, MMX+
 TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-56
 	MOVQ  n+0(FP), AX
 	MOVQ  width+8(FP), CX
@@ -16,11 +194,11 @@ TEXT ·copyRowsAVX2(SB), NOSPLIT, $0-56
 	MOVQ  srcStep+40(FP), DI
 	MOVQ  rows+48(FP), R8
 	CMPQ  CX, $0x40
-	JNE   skip1
+	JNE   skip16
 	TESTQ R8, R8
-	JNE   skip2
+	JNE   skip17
 
-loop3:
+loop18:
 	VMOVUPS (SI), Y0
 	VMOVUPS Y0, (DX)
 	VMOVUPS 32(SI), Y0
@@ -28,348 +206,610 @@ loop3:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop3
+	JNZ     loop18
 	VZEROUPPER
 	RET
 
-skip2:
-loop4:
-	MOVQ    (R8), CX
-	IMULQ   DI, CX
-	ADDQ    SI, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (DX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS Y0, 32(DX)
-	ADDQ    BX, DX
-	ADDQ    $0x08, R8
-	DECQ    AX
-	JNZ     loop4
+skip17:
+	LEAQ -8(R8)(AX*8), R9
+
+loop19:
+	LEAQ       64(R8), R10
+	CMPQ       R10, R9
+	CMOVQHI    R9, R10
+	MOVQ       (R8), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	MOVQ       (R10), R10
+	IMULQ      DI, R10
+	ADDQ       SI, R10
+	PREFETCHT0 -1(R10)(CX*1)
+	VMOVUPS    (R11), Y0
+	VMOVUPS    Y0, (DX)
+	VMOVUPS    32(R11), Y0
+	VMOVUPS    Y0, 32(DX)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop19
 	VZEROUPPER
 	RET
 
-skip1:
+skip16:
 	CMPQ  CX, $0x40
-	JLT   skip5
-	LEAQ  -64(CX), CX
+	JLT   skip20
+	LEAQ  -64(CX), R9
 	TESTQ R8, R8
-	JNE   skip6
+	JNE   skip21
 
-loop7:
-	XORQ R8, R8
+loop22:
+	XORQ CX, CX
 
-along8:
-	VMOVUPS (SI)(R8*1), Y0
-	VMOVUPS Y0, (DX)(R8*1)
-	VMOVUPS 32(SI)(R8*1), Y0
-	VMOVUPS Y0, 32(DX)(R8*1)
-	ADDQ    $0x40, R8
-	CMPQ    R8, CX
-	JLT     along8
+along23:
 	VMOVUPS (SI)(CX*1), Y0
 	VMOVUPS Y0, (DX)(CX*1)
 	VMOVUPS 32(SI)(CX*1), Y0
 	VMOVUPS Y0, 32(DX)(CX*1)
+	ADDQ    $0x40, CX
+	CMPQ    CX, R9
+	JLT     along23
+	VMOVUPS (SI)(R9*1), Y0
+	VMOVUPS Y0, (DX)(R9*1)
+	VMOVUPS 32(SI)(R9*1), Y0
+	VMOVUPS Y0, 32(DX)(R9*1)
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop7
+	JNZ     loop22
 	VZEROUPPER
 	RET
 
-skip6:
-loop9:
-	MOVQ  (R8), R9
-	IMULQ DI, R9
-	ADDQ  SI, R9
-	XORQ  R10, R10
+skip21:
+	LEAQ -8(R8)(AX*8), R10
 
-along10:
-	VMOVUPS (R9)(R10*1), Y0
-	VMOVUPS Y0, (DX)(R10*1)
-	VMOVUPS 32(R9)(R10*1), Y0
-	VMOVUPS Y0, 32(DX)(R10*1)
-	ADDQ    $0x40, R10
-	CMPQ    R10, CX
-	JLT     along10
-	VMOVUPS (R9)(CX*1), Y0
-	VMOVUPS Y0, (DX)(CX*1)
-	VMOVUPS 32(R9)(CX*1), Y0
-	VMOVUPS Y0, 32(DX)(CX*1)
-	ADDQ    BX, DX
-	ADDQ    $0x08, R8
-	DECQ    AX
-	JNZ     loop9
+loop24:
+	LEAQ       64(R8), R11
+	CMPQ       R11, R10
+	CMOVQHI    R10, R11
+	MOVQ       (R8), R12
+	IMULQ      DI, R12
+	ADDQ       SI, R12
+	MOVQ       (R11), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	PREFETCHT0 -1(R11)(CX*1)
+	XORQ       R13, R13
+
+along25:
+	VMOVUPS    (R12)(R13*1), Y0
+	VMOVUPS    Y0, (DX)(R13*1)
+	VMOVUPS    32(R12)(R13*1), Y0
+	VMOVUPS    Y0, 32(DX)(R13*1)
+	PREFETCHT0 (R11)(R13*1)
+	ADDQ       $0x40, R13
+	CMPQ       R13, R9
+	JLT        along25
+	VMOVUPS    (R12)(R9*1), Y0
+	VMOVUPS    Y0, (DX)(R9*1)
+	VMOVUPS    32(R12)(R9*1), Y0
+	VMOVUPS    Y0, 32(DX)(R9*1)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop24
 	VZEROUPPER
 	RET
 
-skip5:
+skip20:
 	CMPQ  CX, $0x20
-	JNE   skip11
+	JNE   skip26
 	TESTQ R8, R8
-	JNE   skip12
+	JNE   skip27
 
-loop13:
+loop28:
 	VMOVUPS (SI), Y0
 	VMOVUPS Y0, (DX)
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop13
+	JNZ     loop28
 	VZEROUPPER
 	RET
 
-skip12:
-loop14:
-	MOVQ    (R8), CX
-	IMULQ   DI, CX
-	ADDQ    SI, CX
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (DX)
-	ADDQ    BX, DX
-	ADDQ    $0x08, R8
-	DECQ    AX
-	JNZ     loop14
+skip27:
+	LEAQ -8(R8)(AX*8), R9
+
+loop29:
+	LEAQ       64(R8), R10
+	CMPQ       R10, R9
+	CMOVQHI    R9, R10
+	MOVQ       (R8), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	MOVQ       (R10), R10
+	IMULQ      DI, R10
+	ADDQ       SI, R10
+	PREFETCHT0 -1(R10)(CX*1)
+	VMOVUPS    (R11), Y0
+	VMOVUPS    Y0, (DX)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop29
 	VZEROUPPER
 	RET
 
-skip11:
+skip26:
 	CMPQ  CX, $0x20
-	JLT   skip15
-	LEAQ  -32(CX), CX
+	JLT   skip30
+	LEAQ  -32(CX), R9
 	TESTQ R8, R8
-	JNE   skip16
+	JNE   skip31
 
-loop17:
-	XORQ    R8, R8
-	VMOVUPS (SI)(R8*1), Y0
-	VMOVUPS Y0, (DX)(R8*1)
+loop32:
+	XORQ    CX, CX
 	VMOVUPS (SI)(CX*1), Y0
 	VMOVUPS Y0, (DX)(CX*1)
+	VMOVUPS (SI)(R9*1), Y0
+	VMOVUPS Y0, (DX)(R9*1)
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop17
+	JNZ     loop32
 	VZEROUPPER
 	RET
 
-skip16:
-loop19:
-	MOVQ    (R8), R9
-	IMULQ   DI, R9
-	ADDQ    SI, R9
-	XORQ    R10, R10
-	VMOVUPS (R9)(R10*1), Y0
-	VMOVUPS Y0, (DX)(R10*1)
-	VMOVUPS (R9)(CX*1), Y0
-	VMOVUPS Y0, (DX)(CX*1)
-	ADDQ    BX, DX
-	ADDQ    $0x08, R8
-	DECQ    AX
-	JNZ     loop19
+skip31:
+	LEAQ -8(R8)(AX*8), R10
+
+loop34:
+	LEAQ       64(R8), R11
+	CMPQ       R11, R10
+	CMOVQHI    R10, R11
+	MOVQ       (R8), R12
+	IMULQ      DI, R12
+	ADDQ       SI, R12
+	MOVQ       (R11), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	PREFETCHT0 -1(R11)(CX*1)
+	XORQ       R11, R11
+	VMOVUPS    (R12)(R11*1), Y0
+	VMOVUPS    Y0, (DX)(R11*1)
+	VMOVUPS    (R12)(R9*1), Y0
+	VMOVUPS    Y0, (DX)(R9*1)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop34
 	VZEROUPPER
 	RET
 
-skip15:
+skip30:
 	CMPQ  CX, $0x10
-	JNE   skip21
+	JNE   skip36
 	TESTQ R8, R8
-	JNE   skip22
+	JNE   skip37
 
-loop23:
+loop38:
 	VMOVUPS (SI), X0
 	VMOVUPS X0, (DX)
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop23
+	JNZ     loop38
 	VZEROUPPER
 	RET
 
-skip22:
-loop24:
-	MOVQ    (R8), CX
-	IMULQ   DI, CX
-	ADDQ    SI, CX
-	VMOVUPS (CX), X0
-	VMOVUPS X0, (DX)
-	ADDQ    BX, DX
-	ADDQ    $0x08, R8
-	DECQ    AX
-	JNZ     loop24
+skip37:
+	LEAQ -8(R8)(AX*8), R9
+
+loop39:
+	LEAQ       64(R8), R10
+	CMPQ       R10, R9
+	CMOVQHI    R9, R10
+	MOVQ       (R8), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	MOVQ       (R10), R10
+	IMULQ      DI, R10
+	ADDQ       SI, R10
+	PREFETCHT0 -1(R10)(CX*1)
+	VMOVUPS    (R11), X0
+	VMOVUPS    X0, (DX)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop39
 	VZEROUPPER
 	RET
 
-skip21:
+skip36:
 	CMPQ  CX, $0x10
-	JLT   skip25
-	LEAQ  -16(CX), CX
+	JLT   skip40
+	LEAQ  -16(CX), R9
 	TESTQ R8, R8
-	JNE   skip26
+	JNE   skip41
 
-loop27:
-	XORQ    R8, R8
-	VMOVUPS (SI)(R8*1), X0
-	VMOVUPS X0, (DX)(R8*1)
+loop42:
+	XORQ    CX, CX
 	VMOVUPS (SI)(CX*1), X0
 	VMOVUPS X0, (DX)(CX*1)
+	VMOVUPS (SI)(R9*1), X0
+	VMOVUPS X0, (DX)(R9*1)
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    AX
-	JNZ     loop27
+	JNZ     loop42
 	VZEROUPPER
 	RET
 
-skip26:
-loop29:
-	MOVQ    (R8), R9
-	IMULQ   DI, R9
-	ADDQ    SI, R9
-	XORQ    R10, R10
-	VMOVUPS (R9)(R10*1), X0
-	VMOVUPS X0, (DX)(R10*1)
-	VMOVUPS (R9)(CX*1), X0
-	VMOVUPS X0, (DX)(CX*1)
-	ADDQ    BX, DX
-	ADDQ    $0x08, R8
-	DECQ    AX
-	JNZ     loop29
+skip41:
+	LEAQ -8(R8)(AX*8), R10
+
+loop44:
+	LEAQ       64(R8), R11
+	CMPQ       R11, R10
+	CMOVQHI    R10, R11
+	MOVQ       (R8), R12
+	IMULQ      DI, R12
+	ADDQ       SI, R12
+	MOVQ       (R11), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	PREFETCHT0 -1(R11)(CX*1)
+	XORQ       R11, R11
+	VMOVUPS    (R12)(R11*1), X0
+	VMOVUPS    X0, (DX)(R11*1)
+	VMOVUPS    (R12)(R9*1), X0
+	VMOVUPS    X0, (DX)(R9*1)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop44
 	VZEROUPPER
 	RET
 
-skip25:
+skip40:
 	CMPQ  CX, $0x08
-	JNE   skip31
+	JNE   skip46
 	TESTQ R8, R8
-	JNE   skip32
+	JNE   skip47
 
-loop33:
+loop48:
 	VMOVSD (SI), X0
 	VMOVSD X0, (DX)
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   AX
-	JNZ    loop33
+	JNZ    loop48
 	VZEROUPPER
 	RET
 
-skip32:
-loop34:
-	MOVQ   (R8), CX
-	IMULQ  DI, CX
-	ADDQ   SI, CX
-	VMOVSD (CX), X0
-	VMOVSD X0, (DX)
-	ADDQ   BX, DX
-	ADDQ   $0x08, R8
-	DECQ   AX
-	JNZ    loop34
+skip47:
+	LEAQ -8(R8)(AX*8), R9
+
+loop49:
+	LEAQ       64(R8), R10
+	CMPQ       R10, R9
+	CMOVQHI    R9, R10
+	MOVQ       (R8), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	MOVQ       (R10), R10
+	IMULQ      DI, R10
+	ADDQ       SI, R10
+	PREFETCHT0 -1(R10)(CX*1)
+	VMOVSD     (R11), X0
+	VMOVSD     X0, (DX)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop49
 	VZEROUPPER
 	RET
 
-skip31:
+skip46:
 	CMPQ  CX, $0x08
-	JLT   skip35
-	LEAQ  -8(CX), CX
+	JLT   skip50
+	LEAQ  -8(CX), R9
 	TESTQ R8, R8
-	JNE   skip36
+	JNE   skip51
 
-loop37:
-	XORQ   R8, R8
-	VMOVSD (SI)(R8*1), X0
-	VMOVSD X0, (DX)(R8*1)
+loop52:
+	XORQ   CX, CX
 	VMOVSD (SI)(CX*1), X0
 	VMOVSD X0, (DX)(CX*1)
+	VMOVSD (SI)(R9*1), X0
+	VMOVSD X0, (DX)(R9*1)
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   AX
-	JNZ    loop37
+	JNZ    loop52
 	VZEROUPPER
 	RET
 
-skip36:
-loop39:
-	MOVQ   (R8), R9
-	IMULQ  DI, R9
-	ADDQ   SI, R9
-	XORQ   R10, R10
-	VMOVSD (R9)(R10*1), X0
-	VMOVSD X0, (DX)(R10*1)
-	VMOVSD (R9)(CX*1), X0
-	VMOVSD X0, (DX)(CX*1)
-	ADDQ   BX, DX
-	ADDQ   $0x08, R8
-	DECQ   AX
-	JNZ    loop39
+skip51:
+	LEAQ -8(R8)(AX*8), R10
+
+loop54:
+	LEAQ       64(R8), R11
+	CMPQ       R11, R10
+	CMOVQHI    R10, R11
+	MOVQ       (R8), R12
+	IMULQ      DI, R12
+	ADDQ       SI, R12
+	MOVQ       (R11), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	PREFETCHT0 -1(R11)(CX*1)
+	XORQ       R11, R11
+	VMOVSD     (R12)(R11*1), X0
+	VMOVSD     X0, (DX)(R11*1)
+	VMOVSD     (R12)(R9*1), X0
+	VMOVSD     X0, (DX)(R9*1)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop54
 	VZEROUPPER
 	RET
 
-skip35:
+skip50:
 	CMPQ  CX, $0x04
-	JNE   skip41
+	JNE   skip56
 	TESTQ R8, R8
-	JNE   skip42
+	JNE   skip57
 
-loop43:
+loop58:
 	VMOVSS (SI), X0
 	VMOVSS X0, (DX)
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   AX
-	JNZ    loop43
+	JNZ    loop58
 	VZEROUPPER
 	RET
 
-skip42:
-loop44:
-	MOVQ   (R8), CX
-	IMULQ  DI, CX
-	ADDQ   SI, CX
-	VMOVSS (CX), X0
-	VMOVSS X0, (DX)
-	ADDQ   BX, DX
-	ADDQ   $0x08, R8
-	DECQ   AX
-	JNZ    loop44
+skip57:
+	LEAQ -8(R8)(AX*8), R9
+
+loop59:
+	LEAQ       64(R8), R10
+	CMPQ       R10, R9
+	CMOVQHI    R9, R10
+	MOVQ       (R8), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	MOVQ       (R10), R10
+	IMULQ      DI, R10
+	ADDQ       SI, R10
+	PREFETCHT0 -1(R10)(CX*1)
+	VMOVSS     (R11), X0
+	VMOVSS     X0, (DX)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop59
 	VZEROUPPER
 	RET
 
-skip41:
+skip56:
 	CMPQ  CX, $0x04
-	JLT   skip45
-	LEAQ  -4(CX), CX
+	JLT   skip60
+	LEAQ  -4(CX), R9
 	TESTQ R8, R8
-	JNE   skip46
+	JNE   skip61
 
-loop47:
-	XORQ   R8, R8
-	VMOVSS (SI)(R8*1), X0
-	VMOVSS X0, (DX)(R8*1)
+loop62:
+	XORQ   CX, CX
 	VMOVSS (SI)(CX*1), X0
 	VMOVSS X0, (DX)(CX*1)
+	VMOVSS (SI)(R9*1), X0
+	VMOVSS X0, (DX)(R9*1)
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   AX
-	JNZ    loop47
+	JNZ    loop62
 	VZEROUPPER
 	RET
 
-skip46:
-loop49:
-	MOVQ   (R8), R9
-	IMULQ  DI, R9
-	ADDQ   SI, R9
-	XORQ   R10, R10
-	VMOVSS (R9)(R10*1), X0
-	VMOVSS X0, (DX)(R10*1)
-	VMOVSS (R9)(CX*1), X0
-	VMOVSS X0, (DX)(CX*1)
-	ADDQ   BX, DX
-	ADDQ   $0x08, R8
-	DECQ   AX
-	JNZ    loop49
+skip61:
+	LEAQ -8(R8)(AX*8), R10
+
+loop64:
+	LEAQ       64(R8), R11
+	CMPQ       R11, R10
+	CMOVQHI    R10, R11
+	MOVQ       (R8), R12
+	IMULQ      DI, R12
+	ADDQ       SI, R12
+	MOVQ       (R11), R11
+	IMULQ      DI, R11
+	ADDQ       SI, R11
+	PREFETCHT0 -1(R11)(CX*1)
+	XORQ       R11, R11
+	VMOVSS     (R12)(R11*1), X0
+	VMOVSS     X0, (DX)(R11*1)
+	VMOVSS     (R12)(R9*1), X0
+	VMOVSS     X0, (DX)(R9*1)
+	ADDQ       BX, DX
+	ADDQ       $0x08, R8
+	DECQ       AX
+	JNZ        loop64
 	VZEROUPPER
 	RET
 
-skip45:
+skip60:
+	RET
+
+// func narrowAVX2(quads int, dst *float32, src *float64)
+// Requires: AVX
+TEXT ·narrowAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+8(FP), AX
+	MOVQ src+16(FP), CX
+	MOVQ quads+0(FP), DX
+
+loop66:
+	VCVTPD2PSY (CX), X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $0x10, AX
+	ADDQ       $0x20, CX
+	DECQ       DX
+	JNZ        loop66
+	VZEROUPPER
+	RET
+
+// func addRowsAVX2F64(n int, cols int, sums *float64, to *int, src *float64, from *int)
+// Requires: AVX, CMOV, MMX+
+TEXT ·addRowsAVX2F64(SB), NOSPLIT, $0-48
+	MOVQ  n+0(FP), AX
+	MOVQ  cols+8(FP), CX
+	MOVQ  sums+16(FP), DX
+	MOVQ  to+24(FP), BX
+	MOVQ  src+32(FP), SI
+	MOVQ  from+40(FP), DI
+	MOVQ  CX, R8
+	MOVQ  CX, R9
+	SHLQ  $0x03, R8
+	SHLQ  $0x03, R9
+	TESTQ DI, DI
+	JNE   skip67
+
+loop68:
+	LEAQ       (SI)(R9*8), DI
+	MOVQ       (BX), R10
+	IMULQ      R8, R10
+	ADDQ       DX, R10
+	MOVQ       SI, R11
+	MOVQ       CX, R12
+	PREFETCHT0 -1(DI)(R9*1)
+	PREFETCHT0 (DI)
+	CMPQ       R12, $0x08
+	JLT        skip69
+
+chunk70:
+	PREFETCHT0 (DI)
+	ADDQ       $0x40, DI
+	VMOVUPS    (R10), Y0
+	VADDPD     (R11), Y0, Y0
+	VMOVUPS    Y0, (R10)
+	VMOVUPS    32(R10), Y0
+	VADDPD     32(R11), Y0, Y0
+	VMOVUPS    Y0, 32(R10)
+	ADDQ       $0x00000040, R10
+	ADDQ       $0x00000040, R11
+	SUBQ       $0x08, R12
+	CMPQ       R12, $0x08
+	JGE        chunk70
+
+skip69:
+	CMPQ R12, $0x04
+	JLT  skip71
+
+chunk72:
+	VMOVUPS (R10), Y0
+	VADDPD  (R11), Y0, Y0
+	VMOVUPS Y0, (R10)
+	ADDQ    $0x00000020, R10
+	ADDQ    $0x00000020, R11
+	SUBQ    $0x04, R12
+	CMPQ    R12, $0x04
+	JGE     chunk72
+
+skip71:
+	CMPQ R12, $0x01
+	JLT  skip73
+
+chunk74:
+	VBROADCASTSD (R10), Y0
+	VBROADCASTSD (R11), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, (R10)
+	ADDQ         $0x00000008, R10
+	ADDQ         $0x00000008, R11
+	SUBQ         $0x01, R12
+	CMPQ         R12, $0x01
+	JGE          chunk74
+
+skip73:
+	ADDQ $0x08, BX
+	ADDQ R9, SI
+	DECQ AX
+	JNZ  loop68
+	VZEROUPPER
+	RET
+
+skip67:
+	LEAQ -8(DI)(AX*8), R10
+
+loop75:
+	LEAQ       64(DI), R11
+	CMPQ       R11, R10
+	CMOVQHI    R10, R11
+	MOVQ       (DI), R12
+	IMULQ      R9, R12
+	ADDQ       SI, R12
+	MOVQ       (R11), R11
+	IMULQ      R9, R11
+	ADDQ       SI, R11
+	MOVQ       (BX), R13
+	IMULQ      R8, R13
+	ADDQ       DX, R13
+	MOVQ       CX, R14
+	PREFETCHT0 -1(R11)(R9*1)
+	PREFETCHT0 (R11)
+	CMPQ       R14, $0x08
+	JLT        skip76
+
+chunk77:
+	PREFETCHT0 (R11)
+	ADDQ       $0x40, R11
+	VMOVUPS    (R13), Y0
+	VADDPD     (R12), Y0, Y0
+	VMOVUPS    Y0, (R13)
+	VMOVUPS    32(R13), Y0
+	VADDPD     32(R12), Y0, Y0
+	VMOVUPS    Y0, 32(R13)
+	ADDQ       $0x00000040, R13
+	ADDQ       $0x00000040, R12
+	SUBQ       $0x08, R14
+	CMPQ       R14, $0x08
+	JGE        chunk77
+
+skip76:
+	CMPQ R14, $0x04
+	JLT  skip78
+
+chunk79:
+	VMOVUPS (R13), Y0
+	VADDPD  (R12), Y0, Y0
+	VMOVUPS Y0, (R13)
+	ADDQ    $0x00000020, R13
+	ADDQ    $0x00000020, R12
+	SUBQ    $0x04, R14
+	CMPQ    R14, $0x04
+	JGE     chunk79
+
+skip78:
+	CMPQ R14, $0x01
+	JLT  skip80
+
+chunk81:
+	VBROADCASTSD (R13), Y0
+	VBROADCASTSD (R12), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVSD       X0, (R13)
+	ADDQ         $0x00000008, R13
+	ADDQ         $0x00000008, R12
+	SUBQ         $0x01, R14
+	CMPQ         R14, $0x01
+	JGE          chunk81
+
+skip80:
+	ADDQ $0x08, BX
+	ADDQ $0x08, DI
+	DECQ AX
+	JNZ  loop75
+	VZEROUPPER
 	RET

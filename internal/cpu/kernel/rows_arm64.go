@@ -5,4 +5,13 @@
 package kernel
 
 //go:noescape
+func addRowsNEONF32(n int, cols int, sums *float64, to *int, src *float32, from *int)
+
+//go:noescape
 func copyRowsNEON(n int, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)
+
+//go:noescape
+func narrowNEON(quads int, dst *float32, src *float64)
+
+//go:noescape
+func addRowsNEONF64(n int, cols int, sums *float64, to *int, src *float64, from *int)

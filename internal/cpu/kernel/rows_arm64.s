@@ -5,6 +5,229 @@
 #include "go_asm.h"
 #include "textflag.h"
 
+// func addRowsNEONF32(n int, cols int, sums *float64, to *int, src *float32, from *int)
+TEXT ·addRowsNEONF32(SB), NOSPLIT, $0-48
+	MOVD n+0(FP), R0
+	MOVD cols+8(FP), R1
+	MOVD sums+16(FP), R2
+	MOVD to+24(FP), R3
+	MOVD src+32(FP), R4
+	MOVD from+40(FP), R5
+	MOVD R1, R6
+	LSL $3, R1, R7
+	LSL $2, R6, R6
+	TST R5, R5
+	BNE skip82
+
+loop83:
+	ADD R6<<3, R4, R5
+	MOVD 0(R3), R8
+	MUL R7, R8, R8
+	ADD R2, R8, R8
+	MOVD R4, R9
+	MOVD R1, R10
+	ADD R6<<0, R5, R11
+	MOVD $-1(R11), R11
+	PRFM (R11), PLDL1KEEP
+	PRFM 0(R5), PLDL1KEEP
+	CMP $16, R10
+	BLT skip84
+
+chunk85:
+	PRFM 0(R5), PLDL1KEEP
+	ADD $64, R5, R5
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	WORD $0x3cc00122 // ldur q2, [x9, #0]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R8)
+	WORD $0x3cc20100 // ldur q0, [x8, #32]
+	WORD $0x3cc30101 // ldur q1, [x8, #48]
+	WORD $0x3cc10122 // ldur q2, [x9, #16]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 32(R8)
+	WORD $0x3cc40100 // ldur q0, [x8, #64]
+	WORD $0x3cc50101 // ldur q1, [x8, #80]
+	WORD $0x3cc20122 // ldur q2, [x9, #32]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 64(R8)
+	WORD $0x3cc60100 // ldur q0, [x8, #96]
+	WORD $0x3cc70101 // ldur q1, [x8, #112]
+	WORD $0x3cc30122 // ldur q2, [x9, #48]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 96(R8)
+	ADD $128, R8, R8
+	ADD $64, R9, R9
+	SUB $16, R10, R10
+	CMP $16, R10
+	BGE chunk85
+
+skip84:
+	CMP $4, R10
+	BLT skip86
+
+chunk87:
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	WORD $0x3cc00122 // ldur q2, [x9, #0]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R8, R8
+	ADD $16, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE chunk87
+
+skip86:
+	CMP $1, R10
+	BLT skip88
+
+chunk89:
+	WORD $0xfc400100 // ldur d0, [x8, #0]
+	VDUP V0.D[0], V0.D2
+	WORD $0xbc400121 // ldur s1, [x9, #0]
+	VDUP V1.S[0], V1.S4
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R8)
+	ADD $8, R8, R8
+	ADD $4, R9, R9
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE chunk89
+
+skip88:
+	ADD $8, R3, R3
+	ADD R6, R4, R4
+	SUBS $1, R0
+	BNE loop83
+	RET
+
+skip82:
+	ADD R0<<3, R5, R8
+	MOVD $-8(R8), R8
+
+loop90:
+	MOVD $64(R5), R9
+	CMP R8, R9
+	CSEL HI, R8, R9, R9
+	MOVD 0(R5), R10
+	MUL R6, R10, R10
+	ADD R4, R10, R10
+	MOVD 0(R9), R9
+	MUL R6, R9, R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R11
+	MUL R7, R11, R11
+	ADD R2, R11, R11
+	MOVD R1, R12
+	ADD R6<<0, R9, R13
+	MOVD $-1(R13), R13
+	PRFM (R13), PLDL1KEEP
+	PRFM 0(R9), PLDL1KEEP
+	CMP $16, R12
+	BLT skip91
+
+chunk92:
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R9, R9
+	WORD $0x3cc00160 // ldur q0, [x11, #0]
+	WORD $0x3cc10161 // ldur q1, [x11, #16]
+	WORD $0x3cc00142 // ldur q2, [x10, #0]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R11)
+	WORD $0x3cc20160 // ldur q0, [x11, #32]
+	WORD $0x3cc30161 // ldur q1, [x11, #48]
+	WORD $0x3cc10142 // ldur q2, [x10, #16]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 32(R11)
+	WORD $0x3cc40160 // ldur q0, [x11, #64]
+	WORD $0x3cc50161 // ldur q1, [x11, #80]
+	WORD $0x3cc20142 // ldur q2, [x10, #32]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 64(R11)
+	WORD $0x3cc60160 // ldur q0, [x11, #96]
+	WORD $0x3cc70161 // ldur q1, [x11, #112]
+	WORD $0x3cc30142 // ldur q2, [x10, #48]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 96(R11)
+	ADD $128, R11, R11
+	ADD $64, R10, R10
+	SUB $16, R12, R12
+	CMP $16, R12
+	BGE chunk92
+
+skip91:
+	CMP $4, R12
+	BLT skip93
+
+chunk94:
+	WORD $0x3cc00160 // ldur q0, [x11, #0]
+	WORD $0x3cc10161 // ldur q1, [x11, #16]
+	WORD $0x3cc00142 // ldur q2, [x10, #0]
+	WORD $0x0e617843 // fcvtl v3.2d, v2.2s
+	WORD $0x4e617842 // fcvtl2 v2.2d, v2.4s
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R11)
+	ADD $32, R11, R11
+	ADD $16, R10, R10
+	SUB $4, R12, R12
+	CMP $4, R12
+	BGE chunk94
+
+skip93:
+	CMP $1, R12
+	BLT skip95
+
+chunk96:
+	WORD $0xfc400160 // ldur d0, [x11, #0]
+	VDUP V0.D[0], V0.D2
+	WORD $0xbc400141 // ldur s1, [x10, #0]
+	VDUP V1.S[0], V1.S4
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	ADD $8, R11, R11
+	ADD $4, R10, R10
+	SUB $1, R12, R12
+	CMP $1, R12
+	BGE chunk96
+
+skip95:
+	ADD $8, R3, R3
+	ADD $8, R5, R5
+	SUBS $1, R0
+	BNE loop90
+	RET
+
 // func copyRowsNEON(n int, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)
 TEXT ·copyRowsNEON(SB), NOSPLIT, $0-56
 	MOVD n+0(FP), R0
@@ -15,11 +238,11 @@ TEXT ·copyRowsNEON(SB), NOSPLIT, $0-56
 	MOVD srcStep+40(FP), R5
 	MOVD rows+48(FP), R6
 	CMP $64, R1
-	BNE skip51
+	BNE skip97
 	TST R6, R6
-	BNE skip52
+	BNE skip98
 
-loop53:
+loop99:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	FSTPQ (F0, F1), 0(R2)
@@ -29,402 +252,715 @@ loop53:
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop53
+	BNE loop99
 	RET
 
-skip52:
+skip98:
+	ADD R0<<3, R6, R7
+	MOVD $-8(R7), R7
 
-loop54:
-	MOVD 0(R6), R1
-	MUL R5, R1, R1
-	ADD R4, R1, R1
-	WORD $0x3cc00020 // ldur q0, [x1, #0]
-	WORD $0x3cc10021 // ldur q1, [x1, #16]
+loop100:
+	MOVD $64(R6), R8
+	CMP R7, R8
+	CSEL HI, R7, R8, R8
+	MOVD 0(R6), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	MOVD 0(R8), R8
+	MUL R5, R8, R8
+	ADD R4, R8, R8
+	ADD R1<<0, R8, R8
+	MOVD $-1(R8), R8
+	PRFM (R8), PLDL1KEEP
+	WORD $0x3cc00120 // ldur q0, [x9, #0]
+	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	FSTPQ (F0, F1), 0(R2)
-	WORD $0x3cc20020 // ldur q0, [x1, #32]
-	WORD $0x3cc30021 // ldur q1, [x1, #48]
+	WORD $0x3cc20120 // ldur q0, [x9, #32]
+	WORD $0x3cc30121 // ldur q1, [x9, #48]
 	FSTPQ (F0, F1), 32(R2)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop54
+	BNE loop100
 	RET
 
-skip51:
+skip97:
 	CMP $64, R1
-	BLT skip55
-	MOVD $-64(R1), R1
+	BLT skip101
+	MOVD $-64(R1), R7
 	TST R6, R6
-	BNE skip56
+	BNE skip102
 
-loop57:
-	MOVD ZR, R6
+loop103:
+	MOVD ZR, R1
 
-along58:
-	ADD R6<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R6<<0, R2, R8
-	FSTPQ (F0, F1), 0(R8)
-	WORD $0x3cc200e0 // ldur q0, [x7, #32]
-	WORD $0x3cc300e1 // ldur q1, [x7, #48]
-	FSTPQ (F0, F1), 32(R8)
-	ADD $64, R6, R6
-	CMP R1, R6
-	BLT along58
+along104:
 	ADD R1<<0, R4, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R1<<0, R2, R7
-	FSTPQ (F0, F1), 0(R7)
+	ADD R1<<0, R2, R8
+	FSTPQ (F0, F1), 0(R8)
 	WORD $0x3cc200c0 // ldur q0, [x6, #32]
 	WORD $0x3cc300c1 // ldur q1, [x6, #48]
-	FSTPQ (F0, F1), 32(R7)
+	FSTPQ (F0, F1), 32(R8)
+	ADD $64, R1, R1
+	CMP R7, R1
+	BLT along104
+	ADD R7<<0, R4, R1
+	WORD $0x3cc00020 // ldur q0, [x1, #0]
+	WORD $0x3cc10021 // ldur q1, [x1, #16]
+	ADD R7<<0, R2, R6
+	FSTPQ (F0, F1), 0(R6)
+	WORD $0x3cc20020 // ldur q0, [x1, #32]
+	WORD $0x3cc30021 // ldur q1, [x1, #48]
+	FSTPQ (F0, F1), 32(R6)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop57
+	BNE loop103
 	RET
 
-skip56:
+skip102:
+	ADD R0<<3, R6, R8
+	MOVD $-8(R8), R8
 
-loop59:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
+loop105:
+	MOVD $64(R6), R9
+	CMP R8, R9
+	CSEL HI, R8, R9, R9
+	MOVD 0(R6), R10
+	MUL R5, R10, R10
+	ADD R4, R10, R10
+	MOVD 0(R9), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	ADD R1<<0, R9, R11
+	MOVD $-1(R11), R11
+	PRFM (R11), PLDL1KEEP
+	MOVD ZR, R11
 
-along60:
-	ADD R8<<0, R7, R9
+along106:
+	ADD R11<<0, R10, R12
+	WORD $0x3cc00180 // ldur q0, [x12, #0]
+	WORD $0x3cc10181 // ldur q1, [x12, #16]
+	ADD R11<<0, R2, R13
+	FSTPQ (F0, F1), 0(R13)
+	WORD $0x3cc20180 // ldur q0, [x12, #32]
+	WORD $0x3cc30181 // ldur q1, [x12, #48]
+	FSTPQ (F0, F1), 32(R13)
+	ADD R11<<0, R9, R12
+	PRFM 0(R12), PLDL1KEEP
+	ADD $64, R11, R11
+	CMP R7, R11
+	BLT along106
+	ADD R7<<0, R10, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
-	ADD R8<<0, R2, R10
+	ADD R7<<0, R2, R10
 	FSTPQ (F0, F1), 0(R10)
 	WORD $0x3cc20120 // ldur q0, [x9, #32]
 	WORD $0x3cc30121 // ldur q1, [x9, #48]
 	FSTPQ (F0, F1), 32(R10)
-	ADD $64, R8, R8
-	CMP R1, R8
-	BLT along60
-	ADD R1<<0, R7, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R1<<0, R2, R8
-	FSTPQ (F0, F1), 0(R8)
-	WORD $0x3cc200e0 // ldur q0, [x7, #32]
-	WORD $0x3cc300e1 // ldur q1, [x7, #48]
-	FSTPQ (F0, F1), 32(R8)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop59
+	BNE loop105
 	RET
 
-skip55:
+skip101:
 	CMP $32, R1
-	BNE skip61
+	BNE skip107
 	TST R6, R6
-	BNE skip62
+	BNE skip108
 
-loop63:
+loop109:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	FSTPQ (F0, F1), 0(R2)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop63
+	BNE loop109
 	RET
 
-skip62:
+skip108:
+	ADD R0<<3, R6, R7
+	MOVD $-8(R7), R7
 
-loop64:
-	MOVD 0(R6), R1
-	MUL R5, R1, R1
-	ADD R4, R1, R1
-	WORD $0x3cc00020 // ldur q0, [x1, #0]
-	WORD $0x3cc10021 // ldur q1, [x1, #16]
+loop110:
+	MOVD $64(R6), R8
+	CMP R7, R8
+	CSEL HI, R7, R8, R8
+	MOVD 0(R6), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	MOVD 0(R8), R8
+	MUL R5, R8, R8
+	ADD R4, R8, R8
+	ADD R1<<0, R8, R8
+	MOVD $-1(R8), R8
+	PRFM (R8), PLDL1KEEP
+	WORD $0x3cc00120 // ldur q0, [x9, #0]
+	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	FSTPQ (F0, F1), 0(R2)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop64
+	BNE loop110
 	RET
 
-skip61:
+skip107:
 	CMP $32, R1
-	BLT skip65
-	MOVD $-32(R1), R1
+	BLT skip111
+	MOVD $-32(R1), R7
 	TST R6, R6
-	BNE skip66
+	BNE skip112
 
-loop67:
-	MOVD ZR, R6
+loop113:
+	MOVD ZR, R1
 
-along68:
-	ADD R6<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R6<<0, R2, R6
-	FSTPQ (F0, F1), 0(R6)
+along114:
 	ADD R1<<0, R4, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
-	ADD R1<<0, R2, R6
-	FSTPQ (F0, F1), 0(R6)
+	ADD R1<<0, R2, R1
+	FSTPQ (F0, F1), 0(R1)
+	ADD R7<<0, R4, R1
+	WORD $0x3cc00020 // ldur q0, [x1, #0]
+	WORD $0x3cc10021 // ldur q1, [x1, #16]
+	ADD R7<<0, R2, R1
+	FSTPQ (F0, F1), 0(R1)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop67
+	BNE loop113
 	RET
 
-skip66:
+skip112:
+	ADD R0<<3, R6, R8
+	MOVD $-8(R8), R8
 
-loop69:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
+loop115:
+	MOVD $64(R6), R9
+	CMP R8, R9
+	CSEL HI, R8, R9, R9
+	MOVD 0(R6), R10
+	MUL R5, R10, R10
+	ADD R4, R10, R10
+	MOVD 0(R9), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	ADD R1<<0, R9, R9
+	MOVD $-1(R9), R9
+	PRFM (R9), PLDL1KEEP
+	MOVD ZR, R9
 
-along70:
-	ADD R8<<0, R7, R9
+along116:
+	ADD R9<<0, R10, R11
+	WORD $0x3cc00160 // ldur q0, [x11, #0]
+	WORD $0x3cc10161 // ldur q1, [x11, #16]
+	ADD R9<<0, R2, R9
+	FSTPQ (F0, F1), 0(R9)
+	ADD R7<<0, R10, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
-	ADD R8<<0, R2, R8
-	FSTPQ (F0, F1), 0(R8)
-	ADD R1<<0, R7, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	WORD $0x3cc100e1 // ldur q1, [x7, #16]
-	ADD R1<<0, R2, R7
-	FSTPQ (F0, F1), 0(R7)
+	ADD R7<<0, R2, R9
+	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop69
+	BNE loop115
 	RET
 
-skip65:
+skip111:
 	CMP $16, R1
-	BNE skip71
+	BNE skip117
 	TST R6, R6
-	BNE skip72
+	BNE skip118
 
-loop73:
+loop119:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	FMOVQ F0, 0(R2)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop73
+	BNE loop119
 	RET
 
-skip72:
+skip118:
+	ADD R0<<3, R6, R7
+	MOVD $-8(R7), R7
 
-loop74:
-	MOVD 0(R6), R1
-	MUL R5, R1, R1
-	ADD R4, R1, R1
-	WORD $0x3cc00020 // ldur q0, [x1, #0]
+loop120:
+	MOVD $64(R6), R8
+	CMP R7, R8
+	CSEL HI, R7, R8, R8
+	MOVD 0(R6), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	MOVD 0(R8), R8
+	MUL R5, R8, R8
+	ADD R4, R8, R8
+	ADD R1<<0, R8, R8
+	MOVD $-1(R8), R8
+	PRFM (R8), PLDL1KEEP
+	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	FMOVQ F0, 0(R2)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop74
+	BNE loop120
 	RET
 
-skip71:
+skip117:
 	CMP $16, R1
-	BLT skip75
-	MOVD $-16(R1), R1
+	BLT skip121
+	MOVD $-16(R1), R7
 	TST R6, R6
-	BNE skip76
+	BNE skip122
 
-loop77:
-	MOVD ZR, R6
+loop123:
+	MOVD ZR, R1
 
-along78:
-	ADD R6<<0, R4, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	ADD R6<<0, R2, R6
-	FMOVQ F0, 0(R6)
+along124:
 	ADD R1<<0, R4, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
-	ADD R1<<0, R2, R6
-	FMOVQ F0, 0(R6)
+	ADD R1<<0, R2, R1
+	FMOVQ F0, 0(R1)
+	ADD R7<<0, R4, R1
+	WORD $0x3cc00020 // ldur q0, [x1, #0]
+	ADD R7<<0, R2, R1
+	FMOVQ F0, 0(R1)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop77
+	BNE loop123
 	RET
 
-skip76:
+skip122:
+	ADD R0<<3, R6, R8
+	MOVD $-8(R8), R8
 
-loop79:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
+loop125:
+	MOVD $64(R6), R9
+	CMP R8, R9
+	CSEL HI, R8, R9, R9
+	MOVD 0(R6), R10
+	MUL R5, R10, R10
+	ADD R4, R10, R10
+	MOVD 0(R9), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	ADD R1<<0, R9, R9
+	MOVD $-1(R9), R9
+	PRFM (R9), PLDL1KEEP
+	MOVD ZR, R9
 
-along80:
-	ADD R8<<0, R7, R9
+along126:
+	ADD R9<<0, R10, R11
+	WORD $0x3cc00160 // ldur q0, [x11, #0]
+	ADD R9<<0, R2, R9
+	FMOVQ F0, 0(R9)
+	ADD R7<<0, R10, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
-	ADD R8<<0, R2, R8
-	FMOVQ F0, 0(R8)
-	ADD R1<<0, R7, R7
-	WORD $0x3cc000e0 // ldur q0, [x7, #0]
-	ADD R1<<0, R2, R7
-	FMOVQ F0, 0(R7)
+	ADD R7<<0, R2, R9
+	FMOVQ F0, 0(R9)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop79
+	BNE loop125
 	RET
 
-skip75:
+skip121:
 	CMP $8, R1
-	BNE skip81
+	BNE skip127
 	TST R6, R6
-	BNE skip82
+	BNE skip128
 
-loop83:
+loop129:
 	WORD $0xfc400080 // ldur d0, [x4, #0]
 	FMOVD F0, 0(R2)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop83
+	BNE loop129
 	RET
 
-skip82:
+skip128:
+	ADD R0<<3, R6, R7
+	MOVD $-8(R7), R7
 
-loop84:
-	MOVD 0(R6), R1
-	MUL R5, R1, R1
-	ADD R4, R1, R1
-	WORD $0xfc400020 // ldur d0, [x1, #0]
+loop130:
+	MOVD $64(R6), R8
+	CMP R7, R8
+	CSEL HI, R7, R8, R8
+	MOVD 0(R6), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	MOVD 0(R8), R8
+	MUL R5, R8, R8
+	ADD R4, R8, R8
+	ADD R1<<0, R8, R8
+	MOVD $-1(R8), R8
+	PRFM (R8), PLDL1KEEP
+	WORD $0xfc400120 // ldur d0, [x9, #0]
 	FMOVD F0, 0(R2)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop84
+	BNE loop130
 	RET
 
-skip81:
+skip127:
 	CMP $8, R1
-	BLT skip85
-	MOVD $-8(R1), R1
+	BLT skip131
+	MOVD $-8(R1), R7
 	TST R6, R6
-	BNE skip86
+	BNE skip132
 
-loop87:
-	MOVD ZR, R6
+loop133:
+	MOVD ZR, R1
 
-along88:
-	FMOVD (R4)(R6), F0
-	ADD R6<<0, R2, R6
-	FMOVD F0, 0(R6)
+along134:
 	FMOVD (R4)(R1), F0
-	ADD R1<<0, R2, R6
-	FMOVD F0, 0(R6)
+	ADD R1<<0, R2, R1
+	FMOVD F0, 0(R1)
+	FMOVD (R4)(R7), F0
+	ADD R7<<0, R2, R1
+	FMOVD F0, 0(R1)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop87
+	BNE loop133
 	RET
 
-skip86:
+skip132:
+	ADD R0<<3, R6, R8
+	MOVD $-8(R8), R8
 
-loop89:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
+loop135:
+	MOVD $64(R6), R9
+	CMP R8, R9
+	CSEL HI, R8, R9, R9
+	MOVD 0(R6), R10
+	MUL R5, R10, R10
+	ADD R4, R10, R10
+	MOVD 0(R9), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	ADD R1<<0, R9, R9
+	MOVD $-1(R9), R9
+	PRFM (R9), PLDL1KEEP
+	MOVD ZR, R9
 
-along90:
-	FMOVD (R7)(R8), F0
-	ADD R8<<0, R2, R8
-	FMOVD F0, 0(R8)
-	FMOVD (R7)(R1), F0
-	ADD R1<<0, R2, R7
-	FMOVD F0, 0(R7)
+along136:
+	FMOVD (R10)(R9), F0
+	ADD R9<<0, R2, R9
+	FMOVD F0, 0(R9)
+	FMOVD (R10)(R7), F0
+	ADD R7<<0, R2, R9
+	FMOVD F0, 0(R9)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop89
+	BNE loop135
 	RET
 
-skip85:
+skip131:
 	CMP $4, R1
-	BNE skip91
+	BNE skip137
 	TST R6, R6
-	BNE skip92
+	BNE skip138
 
-loop93:
+loop139:
 	WORD $0xbc400080 // ldur s0, [x4, #0]
 	FMOVS F0, 0(R2)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop93
+	BNE loop139
 	RET
 
-skip92:
+skip138:
+	ADD R0<<3, R6, R7
+	MOVD $-8(R7), R7
 
-loop94:
-	MOVD 0(R6), R1
-	MUL R5, R1, R1
-	ADD R4, R1, R1
-	WORD $0xbc400020 // ldur s0, [x1, #0]
+loop140:
+	MOVD $64(R6), R8
+	CMP R7, R8
+	CSEL HI, R7, R8, R8
+	MOVD 0(R6), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	MOVD 0(R8), R8
+	MUL R5, R8, R8
+	ADD R4, R8, R8
+	ADD R1<<0, R8, R8
+	MOVD $-1(R8), R8
+	PRFM (R8), PLDL1KEEP
+	WORD $0xbc400120 // ldur s0, [x9, #0]
 	FMOVS F0, 0(R2)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop94
+	BNE loop140
 	RET
 
-skip91:
+skip137:
 	CMP $4, R1
-	BLT skip95
-	MOVD $-4(R1), R1
+	BLT skip141
+	MOVD $-4(R1), R7
 	TST R6, R6
-	BNE skip96
+	BNE skip142
 
-loop97:
-	MOVD ZR, R6
+loop143:
+	MOVD ZR, R1
 
-along98:
-	FMOVS (R4)(R6), F0
-	ADD R6<<0, R2, R6
-	FMOVS F0, 0(R6)
+along144:
 	FMOVS (R4)(R1), F0
-	ADD R1<<0, R2, R6
-	FMOVS F0, 0(R6)
+	ADD R1<<0, R2, R1
+	FMOVS F0, 0(R1)
+	FMOVS (R4)(R7), F0
+	ADD R7<<0, R2, R1
+	FMOVS F0, 0(R1)
 	ADD R3, R2, R2
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop97
+	BNE loop143
 	RET
 
-skip96:
+skip142:
+	ADD R0<<3, R6, R8
+	MOVD $-8(R8), R8
 
-loop99:
-	MOVD 0(R6), R7
-	MUL R5, R7, R7
-	ADD R4, R7, R7
-	MOVD ZR, R8
+loop145:
+	MOVD $64(R6), R9
+	CMP R8, R9
+	CSEL HI, R8, R9, R9
+	MOVD 0(R6), R10
+	MUL R5, R10, R10
+	ADD R4, R10, R10
+	MOVD 0(R9), R9
+	MUL R5, R9, R9
+	ADD R4, R9, R9
+	ADD R1<<0, R9, R9
+	MOVD $-1(R9), R9
+	PRFM (R9), PLDL1KEEP
+	MOVD ZR, R9
 
-along100:
-	FMOVS (R7)(R8), F0
-	ADD R8<<0, R2, R8
-	FMOVS F0, 0(R8)
-	FMOVS (R7)(R1), F0
-	ADD R1<<0, R2, R7
-	FMOVS F0, 0(R7)
+along146:
+	FMOVS (R10)(R9), F0
+	ADD R9<<0, R2, R9
+	FMOVS F0, 0(R9)
+	FMOVS (R10)(R7), F0
+	ADD R7<<0, R2, R9
+	FMOVS F0, 0(R9)
 	ADD R3, R2, R2
 	ADD $8, R6, R6
 	SUBS $1, R0
-	BNE loop99
+	BNE loop145
 	RET
 
-skip95:
+skip141:
+	RET
+
+// func narrowNEON(quads int, dst *float32, src *float64)
+TEXT ·narrowNEON(SB), NOSPLIT, $0-24
+	MOVD dst+8(FP), R0
+	MOVD src+16(FP), R1
+	MOVD quads+0(FP), R2
+
+loop147:
+	WORD $0x3cc00020 // ldur q0, [x1, #0]
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	WORD $0x3cc10021 // ldur q1, [x1, #16]
+	WORD $0x4e616820 // fcvtn2 v0.4s, v1.2d
+	FMOVQ F0, 0(R0)
+	ADD $16, R0, R0
+	ADD $32, R1, R1
+	SUBS $1, R2
+	BNE loop147
+	RET
+
+// func addRowsNEONF64(n int, cols int, sums *float64, to *int, src *float64, from *int)
+TEXT ·addRowsNEONF64(SB), NOSPLIT, $0-48
+	MOVD n+0(FP), R0
+	MOVD cols+8(FP), R1
+	MOVD sums+16(FP), R2
+	MOVD to+24(FP), R3
+	MOVD src+32(FP), R4
+	MOVD from+40(FP), R5
+	MOVD R1, R6
+	LSL $3, R1, R7
+	LSL $3, R6, R6
+	TST R5, R5
+	BNE skip148
+
+loop149:
+	ADD R6<<3, R4, R5
+	MOVD 0(R3), R8
+	MUL R7, R8, R8
+	ADD R2, R8, R8
+	MOVD R4, R9
+	MOVD R1, R10
+	ADD R6<<0, R5, R11
+	MOVD $-1(R11), R11
+	PRFM (R11), PLDL1KEEP
+	PRFM 0(R5), PLDL1KEEP
+	CMP $8, R10
+	BLT skip150
+
+chunk151:
+	PRFM 0(R5), PLDL1KEEP
+	ADD $64, R5, R5
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	WORD $0x3cc00122 // ldur q2, [x9, #0]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3cc10122 // ldur q2, [x9, #16]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R8)
+	WORD $0x3cc20100 // ldur q0, [x8, #32]
+	WORD $0x3cc30101 // ldur q1, [x8, #48]
+	WORD $0x3cc20122 // ldur q2, [x9, #32]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3cc30122 // ldur q2, [x9, #48]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 32(R8)
+	ADD $64, R8, R8
+	ADD $64, R9, R9
+	SUB $8, R10, R10
+	CMP $8, R10
+	BGE chunk151
+
+skip150:
+	CMP $4, R10
+	BLT skip152
+
+chunk153:
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	WORD $0x3cc00122 // ldur q2, [x9, #0]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3cc10122 // ldur q2, [x9, #16]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R8, R8
+	ADD $32, R9, R9
+	SUB $4, R10, R10
+	CMP $4, R10
+	BGE chunk153
+
+skip152:
+	CMP $1, R10
+	BLT skip154
+
+chunk155:
+	WORD $0xfc400100 // ldur d0, [x8, #0]
+	VDUP V0.D[0], V0.D2
+	WORD $0xfc400121 // ldur d1, [x9, #0]
+	VDUP V1.D[0], V1.D2
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R8)
+	ADD $8, R8, R8
+	ADD $8, R9, R9
+	SUB $1, R10, R10
+	CMP $1, R10
+	BGE chunk155
+
+skip154:
+	ADD $8, R3, R3
+	ADD R6, R4, R4
+	SUBS $1, R0
+	BNE loop149
+	RET
+
+skip148:
+	ADD R0<<3, R5, R8
+	MOVD $-8(R8), R8
+
+loop156:
+	MOVD $64(R5), R9
+	CMP R8, R9
+	CSEL HI, R8, R9, R9
+	MOVD 0(R5), R10
+	MUL R6, R10, R10
+	ADD R4, R10, R10
+	MOVD 0(R9), R9
+	MUL R6, R9, R9
+	ADD R4, R9, R9
+	MOVD 0(R3), R11
+	MUL R7, R11, R11
+	ADD R2, R11, R11
+	MOVD R1, R12
+	ADD R6<<0, R9, R13
+	MOVD $-1(R13), R13
+	PRFM (R13), PLDL1KEEP
+	PRFM 0(R9), PLDL1KEEP
+	CMP $8, R12
+	BLT skip157
+
+chunk158:
+	PRFM 0(R9), PLDL1KEEP
+	ADD $64, R9, R9
+	WORD $0x3cc00160 // ldur q0, [x11, #0]
+	WORD $0x3cc10161 // ldur q1, [x11, #16]
+	WORD $0x3cc00142 // ldur q2, [x10, #0]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3cc10142 // ldur q2, [x10, #16]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R11)
+	WORD $0x3cc20160 // ldur q0, [x11, #32]
+	WORD $0x3cc30161 // ldur q1, [x11, #48]
+	WORD $0x3cc20142 // ldur q2, [x10, #32]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3cc30142 // ldur q2, [x10, #48]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 32(R11)
+	ADD $64, R11, R11
+	ADD $64, R10, R10
+	SUB $8, R12, R12
+	CMP $8, R12
+	BGE chunk158
+
+skip157:
+	CMP $4, R12
+	BLT skip159
+
+chunk160:
+	WORD $0x3cc00160 // ldur q0, [x11, #0]
+	WORD $0x3cc10161 // ldur q1, [x11, #16]
+	WORD $0x3cc00142 // ldur q2, [x10, #0]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x3cc10142 // ldur q2, [x10, #16]
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FSTPQ (F0, F1), 0(R11)
+	ADD $32, R11, R11
+	ADD $32, R10, R10
+	SUB $4, R12, R12
+	CMP $4, R12
+	BGE chunk160
+
+skip159:
+	CMP $1, R12
+	BLT skip161
+
+chunk162:
+	WORD $0xfc400160 // ldur d0, [x11, #0]
+	VDUP V0.D[0], V0.D2
+	WORD $0xfc400141 // ldur d1, [x10, #0]
+	VDUP V1.D[0], V1.D2
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, 0(R11)
+	ADD $8, R11, R11
+	ADD $8, R10, R10
+	SUB $1, R12, R12
+	CMP $1, R12
+	BGE chunk162
+
+skip161:
+	ADD $8, R3, R3
+	ADD $8, R5, R5
+	SUBS $1, R0
+	BNE loop156
 	RET

@@ -2,4 +2,4 @@
 
 package kernel
 
-var vectorCopyRows = copyRowsAVX2
+var vectorRows = rowKernels{copyRowsAVX2, addRowsAVX2F32, addRowsAVX2F64, narrowAVX2}

@@ -2,4 +2,4 @@
 
 package kernel
 
-var vectorCopyRows = copyRowsNEON
+var vectorRows = rowKernels{copyRowsNEON, addRowsNEONF32, addRowsNEONF64, narrowNEON}

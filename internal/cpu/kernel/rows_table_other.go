@@ -2,5 +2,5 @@
 
 package kernel
 
-// vectorCopyRows is never called, since Portable is the only set here.
-var vectorCopyRows func(n, width int, dst *byte, dstStep int, src *byte, srcStep int, rows *int)
+// vectorRows is never used, since Portable is the only set here.
+var vectorRows rowKernels

@@ -32,6 +32,13 @@ func (l *lowering) lowerCrossHalf() bool {
 		l.setLow(op[1], l.vectorFrom(native(defines, "FMOVD R{1}, F{0}"), l.general(op[0])))
 	case "VCVTSD2SS":
 		l.setLow(op[2], l.vectorFrom(native(defines, "FCVTDS F{1}, F{0}"), l.scalar(op[0], 8)))
+	case "VCVTPS2PD":
+		x := l.half(op[0], 0)
+		l.setBoth(op[1], l.vectorFrom(fcvtl, x), l.vectorFrom(fcvtl2, x))
+	case "VCVTPD2PSY":
+		x := l.vectorFrom(fcvtn, l.half(op[0], 0))
+		l.emit(fcvtn2, x, l.half(op[0], 1))
+		l.setLow(op[1], x)
 	case "VDIVSS", "VDIVSD":
 		l.setLow(op[2], l.vectorFrom(native(defines, "FDIV{E} F{2}, F{1}, F{0}").sized(size), l.halves(op[1])[0], l.scalar(op[0], size)))
 	case "VBROADCASTSS", "VBROADCASTSD":

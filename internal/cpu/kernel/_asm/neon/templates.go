@@ -15,6 +15,11 @@ var (
 	bic   = template{defines, "bic v{0}.16b, v{1}.16b, v{2}.16b", 0x4e601c00}
 	mvn   = template{defines, "mvn v{0}.16b, v{1}.16b", 0x6e205800}
 
+	fcvtl  = template{defines, "fcvtl v{0}.2d, v{1}.2s", 0x0e617800}
+	fcvtl2 = template{defines, "fcvtl2 v{0}.2d, v{1}.4s", 0x4e617800}
+	fcvtn  = template{defines, "fcvtn v{0}.2s, v{1}.2d", 0x0e616800}
+	fcvtn2 = template{updates, "fcvtn2 v{0}.4s, v{1}.2d", 0x4e616800}
+
 	fmla = native(updates, "VFMLA V{2}.{T}, V{1}.{T}, V{0}.{T}")
 	fmls = native(updates, "VFMLS V{2}.{T}, V{1}.{T}, V{0}.{T}")
 	add  = native(defines, "VADD V{2}.{T}, V{1}.{T}, V{0}.{T}")
