@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/elementwise"
 	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
@@ -38,11 +39,12 @@ type Blocked[T backend.Number] struct {
 	Blocking
 	Kernels kernel.Blocks[T]
 	Size    int // of an element, in bytes
+	add     elementwise.Func[T]
 }
 
 // NewBlocked returns the algorithms for a set that this CPU can run. Outside tests, b is CacheBlocking.
 func NewBlocked[T backend.Number](set kernel.Set, b Blocking) *Blocked[T] {
-	return &Blocked[T]{Blocking: b, Kernels: kernel.BlocksOf[T](set), Size: int(unsafe.Sizeof(T(0)))}
+	return &Blocked[T]{Blocking: b, Kernels: kernel.BlocksOf[T](set), Size: int(unsafe.Sizeof(T(0))), add: elementwise.For[T](set).Fn[backend.Add]}
 }
 
 const (

@@ -47,9 +47,12 @@ func (e *Blocked[T]) MapColumns(f ColumnMap[T], b backend.Array, check bool) (ba
 		unit: scalar.CeilDiv(2*narrowBytes, k*e.Size), // as in Substitute
 	}
 	// A small map is best served from the first cache; a large one is read once for more columns.
-	width := farBytes / 2
-	if w.rows > e.Whole {
+	width := chunkBytes / w.rows / (2 * narrowBytes) * (2 * narrowBytes)
+	switch {
+	case w.rows > e.Whole:
 		width = farBytes
+	case width == 0 || width >= farBytes && w.rows > fewRows:
+		width = farBytes / 2
 	}
 	w.chunks = max(1, min(scalar.CeilDiv(g.Each*k*e.Size, width), g.Each/w.unit))
 	cols := scalar.CeilDiv(g.Each, w.chunks) * k
@@ -61,6 +64,9 @@ func (e *Blocked[T]) MapColumns(f ColumnMap[T], b backend.Array, check bool) (ba
 	w.do(0, parallel.Workers(cost), &failed)
 	return host.Checked(out, &failed, check)
 }
+
+// chunkBytes of columns stay in the first cache, beside the map.
+const chunkBytes = 24 << 10
 
 // A columnWork cuts each group of right-hand sides into chunks, at multiples of unit. A chunk is a job.
 type columnWork[T backend.Number] struct {

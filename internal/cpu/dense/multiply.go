@@ -29,6 +29,8 @@ const (
 	fewRows = 2 * kernel.TileRows
 	// Streams is how many distant rows can be read in step at the speed of memory.
 	Streams = 8
+	// deepSum is the number of terms from which following a triangle's edge closely repays a call for each tile.
+	deepSum = 64
 	// stripRows is the height of the strip of A that is copied at a time.
 	stripRows = 8 * kernel.TileRows
 )
@@ -83,7 +85,8 @@ func (e *Blocked[T]) Multiply(g *Gemm[T], workers int) {
 func (e *Blocked[T]) multiplyBlock(g *Gemm[T]) {
 	tileCols, depth := e.Kernels.TileCols, min(g.depth, g.K)
 	packB := g.B.By != 1 && g.N > 1 || g.M > fewRows && depth > 2*Streams && e.far(g.B.Down)
-	packA := g.A.By != 1 && !e.narrow(g.N) && depth > 2*Streams && g.M >= 4 && e.far(2*g.A.By)
+	crowdedA := e.far(g.A.By) || e.far(2*g.A.By) && e.far(g.N) // A milder stride repays the copy only over many tiles.
+	packA := g.A.By != 1 && !e.narrow(g.N) && depth > 2*Streams && g.M >= 4 && crowdedA
 	if !packA && !packB && depth == g.K && g.K*g.N*e.Size <= e.Depth*e.Width {
 		e.multiplyStrip(g, 0, 0, g.M, g.N, g.K, g.A, g.B, tileCols, g.Mode)
 		return
@@ -139,7 +142,9 @@ func (g *Gemm[T]) rowsWanted(left, right int) (top, bottom int) {
 func (e *Blocked[T]) multiplyStrip(g *Gemm[T], top, left, m, n, k int, a, b Mat[T], bPanel int, mode kernel.Mode) {
 	tileCols, height := e.Kernels.TileCols, m
 	if g.Part != backend.Full && n > tileCols {
-		height = max(kernel.TileRows, tileCols/kernel.TileRows*kernel.TileRows)
+		if height = max(kernel.TileRows, tileCols/kernel.TileRows*kernel.TileRows); k >= deepSum {
+			height = kernel.TileRows
+		}
 	}
 	for i := 0; i < m; i += height {
 		rows, lo, hi := min(height, m-i), 0, n

@@ -157,7 +157,7 @@ func (e *Blocked[T]) sumPart(s *productSum[T], member int, c Mat[T], part, parts
 func (e *Blocked[T]) sumInParts(s *productSum[T], member int, c Mat[T], parts, workers int) {
 	size := s.first.M * s.first.N
 	partial := pool.Get[T](parts * size)
-	parallel.Each(parts, workers, func(i int) {
+	parallel.Shares(parts, workers, func(i int) {
 		part := RowMajor(partial, i*size, s.first.N)
 		if s.first.Part != backend.Full {
 			clear(part.Row(0, size)) // stale bits may be subnormal, which is slow
@@ -167,9 +167,7 @@ func (e *Blocked[T]) sumInParts(s *productSum[T], member int, c Mat[T], parts, w
 	total := c.Row(0, size)
 	copy(total, partial)
 	for i := 1; i < parts; i++ {
-		for j, x := range partial[i*size:][:size] {
-			total[j] += x
-		}
+		e.add(total, total, partial[i*size:], nil)
 	}
 	pool.Put(partial)
 }
