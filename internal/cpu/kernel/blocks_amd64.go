@@ -123,3 +123,6 @@ func eliminateAVX512F64(m int, n int, a *float64, aRow int, left int, width int,
 
 //go:noescape
 func peakAVX512F64(rounds int)
+
+//go:noescape
+func transposeAVX512F64(m int, n int, dst *float64, dstRow int, src *float64, srcRow int)

@@ -30,16 +30,16 @@ TEXT ·multiplyNEONF32(SB), NOSPLIT, $72-104
 	ADD R0<<1, R0, R5
 	ADD R0<<2, R0, R6
 	CMP $6, R4
-	BLT skip1997
+	BLT skip2015
 
-chunk1998:
+chunk2016:
 	MOVD n+8(FP), R7
 	MOVD b+48(FP), R8
 	MOVD 56(RSP), R9
 	CMP $16, R7
-	BLT skip1999
+	BLT skip2017
 
-chunk2000:
+chunk2018:
 	MOVD 48(RSP), R10
 	MOVD R8, R11
 	MOVD $60(R9), R12
@@ -85,16 +85,16 @@ chunk2000:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	CMP $4, R1
-	BNE skip2001
+	BNE skip2019
 	ADD R0<<0, R10, R13
 	ADD R0<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R0<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2002
+	BLT skip2020
 
-chunk2003:
+chunk2021:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -243,17 +243,17 @@ chunk2003:
 	ADD $16, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2003
+	BGE chunk2021
 
-skip2002:
+skip2020:
 
-skip2001:
+skip2019:
 	CMP $4, R0
-	BNE skip2004
+	BNE skip2022
 	CMP $4, R12
-	BLT skip2005
+	BLT skip2023
 
-chunk2006:
+chunk2024:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -400,15 +400,15 @@ chunk2006:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2006
+	BGE chunk2024
 
-skip2005:
+skip2023:
 
-skip2004:
+skip2022:
 	TST R12, R12
-	BLE skip2007
+	BLE skip2025
 
-loop2008:
+loop2026:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -448,14 +448,14 @@ loop2008:
 	ADD R1, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2008
+	BNE loop2026
 
-skip2007:
+skip2025:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R10
 	TST $1, R10
-	BNE skip2010
+	BNE skip2028
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
 	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
@@ -480,9 +480,9 @@ skip2007:
 	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
 	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
 	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	B done2009
+	B done2027
 
-skip2010:
+skip2028:
 	WORD $0x3cc0013a // ldur q26, [x9, #0]
 	VFMLA V24.S4, V0.S4, V26.S4
 	VMOV V26.B16, V0.B16
@@ -561,7 +561,7 @@ skip2010:
 	VFMLA V25.S4, V23.S4, V24.S4
 	VMOV V24.B16, V23.B16
 
-done2009:
+done2027:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R10
@@ -584,13 +584,13 @@ done2009:
 	ADD $64, R9, R9
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE chunk2000
+	BGE chunk2018
 
-skip1999:
+skip2017:
 	TST R7, R7
-	BEQ strip2011
+	BEQ strip2029
 	CMP $8, R7
-	BGT skip2012
+	BGT skip2030
 	BIC R7->63, R7, R10
 	LSL $2, R10, R10
 	SUB $32, R10, R10
@@ -611,9 +611,9 @@ skip1999:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2013
+	BLE skip2031
 
-loop2014:
+loop2032:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -663,14 +663,14 @@ piece1:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2014
+	BNE loop2032
 
-skip2013:
+skip2031:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2016
+	BNE skip2034
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
@@ -683,9 +683,9 @@ skip2013:
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	B done2015
+	B done2033
 
-skip2016:
+skip2034:
 	MOVD R9, R8
 	TBZ $5, R10, piece7
 	FMOVQ (R8), F14
@@ -873,11 +873,11 @@ piece31:
 	VFMLA V13.S4, V11.S4, V15.S4
 	VMOV V15.B16, V11.B16
 
-done2015:
+done2033:
 	TST $7, R7
-	BEQ skip2018
+	BEQ skip2036
 	TST $4, R7
-	BEQ skip2019
+	BEQ skip2037
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R3, R9, R8
@@ -897,9 +897,9 @@ done2015:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2019:
+skip2037:
 	TST $2, R7
-	BEQ skip2020
+	BEQ skip2038
 	FMOVD F0, 0(R9)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R9, R8
@@ -919,9 +919,9 @@ skip2019:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R9, R9
 
-skip2020:
+skip2038:
 	TST $1, R7
-	BEQ skip2021
+	BEQ skip2039
 	FMOVS F0, 0(R9)
 	ADD R3, R9, R7
 	FMOVS F2, 0(R7)
@@ -934,10 +934,10 @@ skip2020:
 	ADD R3, R7, R7
 	FMOVS F10, 0(R7)
 
-skip2021:
-	B done2017
+skip2039:
+	B done2035
 
-skip2018:
+skip2036:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -950,12 +950,12 @@ skip2018:
 	ADD R3, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2017:
-	B strip2011
+done2035:
+	B strip2029
 
-skip2012:
+skip2030:
 	CMP $16, R7
-	BGT skip2022
+	BGT skip2040
 	MOVD $-8(R7), R10
 	BIC R10->63, R10, R10
 	LSL $2, R10, R10
@@ -989,9 +989,9 @@ skip2012:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2023
+	BLE skip2041
 
-loop2024:
+loop2042:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -1056,14 +1056,14 @@ piece36:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2024
+	BNE loop2042
 
-skip2023:
+skip2041:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2026
+	BNE skip2044
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	WORD $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
 	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
@@ -1088,9 +1088,9 @@ skip2023:
 	WORD $0x6e39deb5 // fmul v21.4s, v21.4s, v25.4s
 	WORD $0x6e38ded6 // fmul v22.4s, v22.4s, v24.4s
 	WORD $0x6e39def7 // fmul v23.4s, v23.4s, v25.4s
-	B done2025
+	B done2043
 
-skip2026:
+skip2044:
 	MOVD R9, R8
 	WORD $0x3cc0011a // ldur q26, [x8, #0]
 	VFMLA V24.S4, V0.S4, V26.S4
@@ -1320,9 +1320,9 @@ piece66:
 	VFMLA V25.S4, V23.S4, V27.S4
 	VMOV V27.B16, V23.B16
 
-done2025:
+done2043:
 	TST $7, R7
-	BEQ skip2028
+	BEQ skip2046
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -1336,7 +1336,7 @@ done2025:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $4, R7
-	BEQ skip2029
+	BEQ skip2047
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R3, R8, R9
@@ -1356,9 +1356,9 @@ done2025:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2029:
+skip2047:
 	TST $2, R7
-	BEQ skip2030
+	BEQ skip2048
 	FMOVD F2, 0(R8)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R8, R9
@@ -1378,9 +1378,9 @@ skip2029:
 	VZIP2 V22.D2, V22.D2, V22.D2
 	ADD $8, R8, R8
 
-skip2030:
+skip2048:
 	TST $1, R7
-	BEQ skip2031
+	BEQ skip2049
 	FMOVS F2, 0(R8)
 	ADD R3, R8, R7
 	FMOVS F6, 0(R7)
@@ -1393,10 +1393,10 @@ skip2030:
 	ADD R3, R7, R7
 	FMOVS F22, 0(R7)
 
-skip2031:
-	B done2027
+skip2049:
+	B done2045
 
-skip2028:
+skip2046:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R7
@@ -1415,12 +1415,12 @@ skip2028:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2027:
-	B strip2011
+done2045:
+	B strip2029
 
-skip2022:
+skip2040:
 
-strip2011:
+strip2029:
 	MOVD $6, R7
 	MUL R7, R0, R7
 	MOVD 48(RSP), R8
@@ -1433,23 +1433,23 @@ strip2011:
 	MOVD R7, 56(RSP)
 	SUB $6, R4, R4
 	CMP $6, R4
-	BGE chunk1998
+	BGE chunk2016
 
-skip1997:
+skip2015:
 	TST R4, R4
-	BNE skip2032
+	BNE skip2050
 	RET
 
-skip2032:
+skip2050:
 	CMP $1, R4
-	BNE skip2033
+	BNE skip2051
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 56(RSP), R4
 	CMP $16, R0
-	BLT skip2034
+	BLT skip2052
 
-chunk2035:
+chunk2053:
 	MOVD 48(RSP), R5
 	MOVD R3, R6
 	MOVD $60(R4), R7
@@ -1460,9 +1460,9 @@ chunk2035:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2036
+	BLE skip2054
 
-loop2037:
+loop2055:
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
 	WORD $0x3cc100c5 // ldur q5, [x6, #16]
 	WORD $0x3cc200c6 // ldur q6, [x6, #32]
@@ -1475,21 +1475,21 @@ loop2037:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2037
+	BNE loop2055
 
-skip2036:
+skip2054:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BNE skip2039
+	BNE skip2057
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	B done2038
+	B done2056
 
-skip2039:
+skip2057:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.S4, V0.S4, V6.S4
 	VMOV V6.B16, V0.B16
@@ -1503,7 +1503,7 @@ skip2039:
 	VFMLA V5.S4, V3.S4, V4.S4
 	VMOV V4.B16, V3.B16
 
-done2038:
+done2056:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 64(RSP), R5
@@ -1511,13 +1511,13 @@ done2038:
 	ADD $64, R4, R4
 	SUB $16, R0, R0
 	CMP $16, R0
-	BGE chunk2035
+	BGE chunk2053
 
-skip2034:
+skip2052:
 	TST R0, R0
-	BEQ strip2040
+	BEQ strip2058
 	CMP $8, R0
-	BGT skip2041
+	BGT skip2059
 	BIC R0->63, R0, R5
 	LSL $2, R5, R5
 	SUB $32, R5, R5
@@ -1528,9 +1528,9 @@ skip2034:
 	VMOVI $0, V1.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2042
+	BLE skip2060
 
-loop2043:
+loop2061:
 	TBZ $5, R5, piece72
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -1563,19 +1563,19 @@ piece71:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2043
+	BNE loop2061
 
-skip2042:
+skip2060:
 	FMOVQ 16(RSP), F2
 	FMOVQ 32(RSP), F3
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2045
+	BNE skip2063
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	B done2044
+	B done2062
 
-skip2045:
+skip2063:
 	TBZ $5, R5, piece77
 	FMOVQ (R4), F4
 	FMOVQ 16(R4), F5
@@ -1607,39 +1607,39 @@ piece76:
 	VFMLA V3.S4, V1.S4, V5.S4
 	VMOV V5.B16, V1.B16
 
-done2044:
+done2062:
 	TST $7, R0
-	BEQ skip2047
+	BEQ skip2065
 	TST $4, R0
-	BEQ skip2048
+	BEQ skip2066
 	FMOVQ F0, 0(R4)
 	VMOV V1.B16, V0.B16
 	ADD $16, R4, R4
 
-skip2048:
+skip2066:
 	TST $2, R0
-	BEQ skip2049
+	BEQ skip2067
 	FMOVD F0, 0(R4)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD $8, R4, R4
 
-skip2049:
+skip2067:
 	TST $1, R0
-	BEQ skip2050
+	BEQ skip2068
 	FMOVS F0, 0(R4)
 
-skip2050:
-	B done2046
+skip2068:
+	B done2064
 
-skip2047:
+skip2065:
 	FSTPQ (F0, F1), 0(R4)
 
-done2046:
-	B strip2040
+done2064:
+	B strip2058
 
-skip2041:
+skip2059:
 	CMP $16, R0
-	BGT skip2051
+	BGT skip2069
 	MOVD $-8(R0), R5
 	BIC R5->63, R5, R5
 	LSL $2, R5, R5
@@ -1653,9 +1653,9 @@ skip2041:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2052
+	BLE skip2070
 
-loop2053:
+loop2071:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R8
@@ -1693,21 +1693,21 @@ piece81:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2053
+	BNE loop2071
 
-skip2052:
+skip2070:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2055
+	BNE skip2073
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	B done2054
+	B done2072
 
-skip2055:
+skip2073:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.S4, V0.S4, V6.S4
 	VMOV V6.B16, V0.B16
@@ -1746,54 +1746,54 @@ piece86:
 	VFMLA V5.S4, V3.S4, V7.S4
 	VMOV V7.B16, V3.B16
 
-done2054:
+done2072:
 	TST $7, R0
-	BEQ skip2057
+	BEQ skip2075
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $4, R0
-	BEQ skip2058
+	BEQ skip2076
 	FMOVQ F2, 0(R1)
 	VMOV V3.B16, V2.B16
 	ADD $16, R1, R1
 
-skip2058:
+skip2076:
 	TST $2, R0
-	BEQ skip2059
+	BEQ skip2077
 	FMOVD F2, 0(R1)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R1, R1
 
-skip2059:
+skip2077:
 	TST $1, R0
-	BEQ skip2060
+	BEQ skip2078
 	FMOVS F2, 0(R1)
 
-skip2060:
-	B done2056
+skip2078:
+	B done2074
 
-skip2057:
+skip2075:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2056:
-	B strip2040
+done2074:
+	B strip2058
 
-skip2051:
+skip2069:
 
-strip2040:
+strip2058:
 	RET
 
-skip2033:
+skip2051:
 	CMP $2, R4
-	BNE skip2061
+	BNE skip2079
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $16, R4
-	BLT skip2062
+	BLT skip2080
 
-chunk2063:
+chunk2081:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	MOVD $60(R6), R9
@@ -1811,9 +1811,9 @@ chunk2063:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2064
+	BLE skip2082
 
-loop2065:
+loop2083:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -1831,14 +1831,14 @@ loop2065:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2065
+	BNE loop2083
 
-skip2064:
+skip2082:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2067
+	BNE skip2085
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
@@ -1847,9 +1847,9 @@ skip2064:
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	B done2066
+	B done2084
 
-skip2067:
+skip2085:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	VFMLA V8.S4, V0.S4, V10.S4
 	VMOV V10.B16, V0.B16
@@ -1876,7 +1876,7 @@ skip2067:
 	VFMLA V9.S4, V7.S4, V8.S4
 	VMOV V8.B16, V7.B16
 
-done2066:
+done2084:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -1887,13 +1887,13 @@ done2066:
 	ADD $64, R6, R6
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2063
+	BGE chunk2081
 
-skip2062:
+skip2080:
 	TST R4, R4
-	BEQ strip2068
+	BEQ strip2086
 	CMP $8, R4
-	BGT skip2069
+	BGT skip2087
 	BIC R4->63, R4, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -1906,9 +1906,9 @@ skip2062:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2070
+	BLE skip2088
 
-loop2071:
+loop2089:
 	TBZ $5, R7, piece92
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -1944,21 +1944,21 @@ piece91:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2071
+	BNE loop2089
 
-skip2070:
+skip2088:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2073
+	BNE skip2091
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	B done2072
+	B done2090
 
-skip2073:
+skip2091:
 	MOVD R6, R0
 	TBZ $5, R7, piece97
 	FMOVQ (R0), F6
@@ -2022,11 +2022,11 @@ piece101:
 	VFMLA V5.S4, V3.S4, V7.S4
 	VMOV V7.B16, V3.B16
 
-done2072:
+done2090:
 	TST $7, R4
-	BEQ skip2075
+	BEQ skip2093
 	TST $4, R4
-	BEQ skip2076
+	BEQ skip2094
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -2034,9 +2034,9 @@ done2072:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2076:
+skip2094:
 	TST $2, R4
-	BEQ skip2077
+	BEQ skip2095
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R6, R0
@@ -2044,27 +2044,27 @@ skip2076:
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R6, R6
 
-skip2077:
+skip2095:
 	TST $1, R4
-	BEQ skip2078
+	BEQ skip2096
 	FMOVS F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVS F2, 0(R0)
 
-skip2078:
-	B done2074
+skip2096:
+	B done2092
 
-skip2075:
+skip2093:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2074:
-	B strip2068
+done2092:
+	B strip2086
 
-skip2069:
+skip2087:
 	CMP $16, R4
-	BGT skip2079
+	BGT skip2097
 	MOVD $-8(R4), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -2082,9 +2082,9 @@ skip2069:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2080
+	BLE skip2098
 
-loop2081:
+loop2099:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -2127,14 +2127,14 @@ piece106:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2081
+	BNE loop2099
 
-skip2080:
+skip2098:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2083
+	BNE skip2101
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
@@ -2143,9 +2143,9 @@ skip2080:
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	B done2082
+	B done2100
 
-skip2083:
+skip2101:
 	MOVD R6, R0
 	WORD $0x3cc0000a // ldur q10, [x0, #0]
 	VFMLA V8.S4, V0.S4, V10.S4
@@ -2223,15 +2223,15 @@ piece116:
 	VFMLA V9.S4, V7.S4, V11.S4
 	VMOV V11.B16, V7.B16
 
-done2082:
+done2100:
 	TST $7, R4
-	BEQ skip2085
+	BEQ skip2103
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R4
-	BEQ skip2086
+	BEQ skip2104
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -2239,9 +2239,9 @@ done2082:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2086:
+skip2104:
 	TST $2, R4
-	BEQ skip2087
+	BEQ skip2105
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -2249,41 +2249,41 @@ skip2086:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R0, R0
 
-skip2087:
+skip2105:
 	TST $1, R4
-	BEQ skip2088
+	BEQ skip2106
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2088:
-	B done2084
+skip2106:
+	B done2102
 
-skip2085:
+skip2103:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2084:
-	B strip2068
+done2102:
+	B strip2086
 
-skip2079:
+skip2097:
 
-strip2068:
+strip2086:
 	RET
 
-skip2061:
+skip2079:
 	CMP $3, R4
-	BNE skip2089
+	BNE skip2107
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $16, R4
-	BLT skip2090
+	BLT skip2108
 
-chunk2091:
+chunk2109:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	MOVD $60(R6), R9
@@ -2308,9 +2308,9 @@ chunk2091:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2092
+	BLE skip2110
 
-loop2093:
+loop2111:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -2334,14 +2334,14 @@ loop2093:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2093
+	BNE loop2111
 
-skip2092:
+skip2110:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2095
+	BNE skip2113
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
@@ -2354,9 +2354,9 @@ skip2092:
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	B done2094
+	B done2112
 
-skip2095:
+skip2113:
 	WORD $0x3cc000ce // ldur q14, [x6, #0]
 	VFMLA V12.S4, V0.S4, V14.S4
 	VMOV V14.B16, V0.B16
@@ -2396,7 +2396,7 @@ skip2095:
 	VFMLA V13.S4, V11.S4, V12.S4
 	VMOV V12.B16, V11.B16
 
-done2094:
+done2112:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -2410,13 +2410,13 @@ done2094:
 	ADD $64, R6, R6
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2091
+	BGE chunk2109
 
-skip2090:
+skip2108:
 	TST R4, R4
-	BEQ strip2096
+	BEQ strip2114
 	CMP $8, R4
-	BGT skip2097
+	BGT skip2115
 	BIC R4->63, R4, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -2431,9 +2431,9 @@ skip2090:
 	VMOVI $0, V5.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2098
+	BLE skip2116
 
-loop2099:
+loop2117:
 	TBZ $5, R7, piece122
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -2473,23 +2473,23 @@ piece121:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2099
+	BNE loop2117
 
-skip2098:
+skip2116:
 	FMOVQ 16(RSP), F6
 	FMOVQ 32(RSP), F7
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2101
+	BNE skip2119
 	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
 	WORD $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	WORD $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
 	WORD $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	B done2100
+	B done2118
 
-skip2101:
+skip2119:
 	MOVD R6, R0
 	TBZ $5, R7, piece127
 	FMOVQ (R0), F8
@@ -2584,11 +2584,11 @@ piece136:
 	VFMLA V7.S4, V5.S4, V9.S4
 	VMOV V9.B16, V5.B16
 
-done2100:
+done2118:
 	TST $7, R4
-	BEQ skip2103
+	BEQ skip2121
 	TST $4, R4
-	BEQ skip2104
+	BEQ skip2122
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -2599,9 +2599,9 @@ done2100:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2104:
+skip2122:
 	TST $2, R4
-	BEQ skip2105
+	BEQ skip2123
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R6, R0
@@ -2612,31 +2612,31 @@ skip2104:
 	VZIP2 V4.D2, V4.D2, V4.D2
 	ADD $8, R6, R6
 
-skip2105:
+skip2123:
 	TST $1, R4
-	BEQ skip2106
+	BEQ skip2124
 	FMOVS F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F4, 0(R0)
 
-skip2106:
-	B done2102
+skip2124:
+	B done2120
 
-skip2103:
+skip2121:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R3, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2102:
-	B strip2096
+done2120:
+	B strip2114
 
-skip2097:
+skip2115:
 	CMP $16, R4
-	BGT skip2107
+	BGT skip2125
 	MOVD $-8(R4), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -2658,9 +2658,9 @@ skip2097:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2108
+	BLE skip2126
 
-loop2109:
+loop2127:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -2709,14 +2709,14 @@ piece141:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2109
+	BNE loop2127
 
-skip2108:
+skip2126:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2111
+	BNE skip2129
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	WORD $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
@@ -2729,9 +2729,9 @@ skip2108:
 	WORD $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	B done2110
+	B done2128
 
-skip2111:
+skip2129:
 	MOVD R6, R0
 	WORD $0x3cc0000e // ldur q14, [x0, #0]
 	VFMLA V12.S4, V0.S4, V14.S4
@@ -2847,9 +2847,9 @@ piece156:
 	VFMLA V13.S4, V11.S4, V15.S4
 	VMOV V15.B16, V11.B16
 
-done2110:
+done2128:
 	TST $7, R4
-	BEQ skip2113
+	BEQ skip2131
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -2857,7 +2857,7 @@ done2110:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R4
-	BEQ skip2114
+	BEQ skip2132
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -2868,9 +2868,9 @@ done2110:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2114:
+skip2132:
 	TST $2, R4
-	BEQ skip2115
+	BEQ skip2133
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -2881,19 +2881,19 @@ skip2114:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R0, R0
 
-skip2115:
+skip2133:
 	TST $1, R4
-	BEQ skip2116
+	BEQ skip2134
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F10, 0(R0)
 
-skip2116:
-	B done2112
+skip2134:
+	B done2130
 
-skip2113:
+skip2131:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
@@ -2903,24 +2903,24 @@ skip2113:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2112:
-	B strip2096
+done2130:
+	B strip2114
 
-skip2107:
+skip2125:
 
-strip2096:
+strip2114:
 	RET
 
-skip2089:
+skip2107:
 	CMP $4, R4
-	BNE skip2117
+	BNE skip2135
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $16, R4
-	BLT skip2118
+	BLT skip2136
 
-chunk2119:
+chunk2137:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	MOVD $60(R7), R10
@@ -2952,9 +2952,9 @@ chunk2119:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2120
+	BLE skip2138
 
-loop2121:
+loop2139:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -2983,14 +2983,14 @@ loop2121:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2121
+	BNE loop2139
 
-skip2120:
+skip2138:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2123
+	BNE skip2141
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
@@ -3007,9 +3007,9 @@ skip2120:
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
 	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	B done2122
+	B done2140
 
-skip2123:
+skip2141:
 	WORD $0x3cc000f2 // ldur q18, [x7, #0]
 	VFMLA V16.S4, V0.S4, V18.S4
 	VMOV V18.B16, V0.B16
@@ -3062,7 +3062,7 @@ skip2123:
 	VFMLA V17.S4, V15.S4, V16.S4
 	VMOV V16.B16, V15.B16
 
-done2122:
+done2140:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -3079,13 +3079,13 @@ done2122:
 	ADD $64, R7, R7
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2119
+	BGE chunk2137
 
-skip2118:
+skip2136:
 	TST R4, R4
-	BEQ strip2124
+	BEQ strip2142
 	CMP $8, R4
-	BGT skip2125
+	BGT skip2143
 	BIC R4->63, R4, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -3102,9 +3102,9 @@ skip2118:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2126
+	BLE skip2144
 
-loop2127:
+loop2145:
 	TBZ $5, R8, piece162
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -3147,14 +3147,14 @@ piece161:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2127
+	BNE loop2145
 
-skip2126:
+skip2144:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2129
+	BNE skip2147
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
@@ -3163,9 +3163,9 @@ skip2126:
 	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD $0x6e28dcc6 // fmul v6.4s, v6.4s, v8.4s
 	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
-	B done2128
+	B done2146
 
-skip2129:
+skip2147:
 	MOVD R7, R0
 	TBZ $5, R8, piece167
 	FMOVQ (R0), F10
@@ -3291,11 +3291,11 @@ piece181:
 	VFMLA V9.S4, V7.S4, V11.S4
 	VMOV V11.B16, V7.B16
 
-done2128:
+done2146:
 	TST $7, R4
-	BEQ skip2131
+	BEQ skip2149
 	TST $4, R4
-	BEQ skip2132
+	BEQ skip2150
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -3309,9 +3309,9 @@ done2128:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2132:
+skip2150:
 	TST $2, R4
-	BEQ skip2133
+	BEQ skip2151
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R7, R0
@@ -3325,9 +3325,9 @@ skip2132:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R7, R7
 
-skip2133:
+skip2151:
 	TST $1, R4
-	BEQ skip2134
+	BEQ skip2152
 	FMOVS F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVS F2, 0(R0)
@@ -3336,10 +3336,10 @@ skip2133:
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2134:
-	B done2130
+skip2152:
+	B done2148
 
-skip2131:
+skip2149:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -3348,12 +3348,12 @@ skip2131:
 	ADD R3, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2130:
-	B strip2124
+done2148:
+	B strip2142
 
-skip2125:
+skip2143:
 	CMP $16, R4
-	BGT skip2135
+	BGT skip2153
 	MOVD $-8(R4), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -3379,9 +3379,9 @@ skip2125:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2136
+	BLE skip2154
 
-loop2137:
+loop2155:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -3435,14 +3435,14 @@ piece186:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2137
+	BNE loop2155
 
-skip2136:
+skip2154:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2139
+	BNE skip2157
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	WORD $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	WORD $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
@@ -3459,9 +3459,9 @@ skip2136:
 	WORD $0x6e31ddad // fmul v13.4s, v13.4s, v17.4s
 	WORD $0x6e30ddce // fmul v14.4s, v14.4s, v16.4s
 	WORD $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	B done2138
+	B done2156
 
-skip2139:
+skip2157:
 	MOVD R7, R0
 	WORD $0x3cc00012 // ldur q18, [x0, #0]
 	VFMLA V16.S4, V0.S4, V18.S4
@@ -3615,9 +3615,9 @@ piece206:
 	VFMLA V17.S4, V15.S4, V19.S4
 	VMOV V19.B16, V15.B16
 
-done2138:
+done2156:
 	TST $7, R4
-	BEQ skip2141
+	BEQ skip2159
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -3627,7 +3627,7 @@ done2138:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R4
-	BEQ skip2142
+	BEQ skip2160
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -3641,9 +3641,9 @@ done2138:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2142:
+skip2160:
 	TST $2, R4
-	BEQ skip2143
+	BEQ skip2161
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -3657,9 +3657,9 @@ skip2142:
 	VZIP2 V14.D2, V14.D2, V14.D2
 	ADD $8, R0, R0
 
-skip2143:
+skip2161:
 	TST $1, R4
-	BEQ skip2144
+	BEQ skip2162
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
@@ -3668,10 +3668,10 @@ skip2143:
 	ADD R3, R0, R0
 	FMOVS F14, 0(R0)
 
-skip2144:
-	B done2140
+skip2162:
+	B done2158
 
-skip2141:
+skip2159:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -3684,24 +3684,24 @@ skip2141:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2140:
-	B strip2124
+done2158:
+	B strip2142
 
-skip2135:
+skip2153:
 
-strip2124:
+strip2142:
 	RET
 
-skip2117:
+skip2135:
 	CMP $5, R4
-	BNE skip2145
+	BNE skip2163
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $16, R4
-	BLT skip2146
+	BLT skip2164
 
-chunk2147:
+chunk2165:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	MOVD $60(R7), R10
@@ -3740,9 +3740,9 @@ chunk2147:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2148
+	BLE skip2166
 
-loop2149:
+loop2167:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -3777,14 +3777,14 @@ loop2149:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2149
+	BNE loop2167
 
-skip2148:
+skip2166:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2151
+	BNE skip2169
 	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
 	WORD $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
 	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
@@ -3805,9 +3805,9 @@ skip2148:
 	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
 	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
-	B done2150
+	B done2168
 
-skip2151:
+skip2169:
 	WORD $0x3cc000f6 // ldur q22, [x7, #0]
 	VFMLA V20.S4, V0.S4, V22.S4
 	VMOV V22.B16, V0.B16
@@ -3873,7 +3873,7 @@ skip2151:
 	VFMLA V21.S4, V19.S4, V20.S4
 	VMOV V20.B16, V19.B16
 
-done2150:
+done2168:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -3893,13 +3893,13 @@ done2150:
 	ADD $64, R7, R7
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2147
+	BGE chunk2165
 
-skip2146:
+skip2164:
 	TST R4, R4
-	BEQ strip2152
+	BEQ strip2170
 	CMP $8, R4
-	BGT skip2153
+	BGT skip2171
 	BIC R4->63, R4, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -3918,9 +3918,9 @@ skip2146:
 	VMOVI $0, V9.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2154
+	BLE skip2172
 
-loop2155:
+loop2173:
 	TBZ $5, R8, piece212
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -3967,14 +3967,14 @@ piece211:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2155
+	BNE loop2173
 
-skip2154:
+skip2172:
 	FMOVQ 16(RSP), F10
 	FMOVQ 32(RSP), F11
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2157
+	BNE skip2175
 	WORD $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
 	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
 	WORD $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
@@ -3985,9 +3985,9 @@ skip2154:
 	WORD $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
-	B done2156
+	B done2174
 
-skip2157:
+skip2175:
 	MOVD R7, R0
 	TBZ $5, R8, piece217
 	FMOVQ (R0), F12
@@ -4144,11 +4144,11 @@ piece236:
 	VFMLA V11.S4, V9.S4, V13.S4
 	VMOV V13.B16, V9.B16
 
-done2156:
+done2174:
 	TST $7, R4
-	BEQ skip2159
+	BEQ skip2177
 	TST $4, R4
-	BEQ skip2160
+	BEQ skip2178
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -4165,9 +4165,9 @@ done2156:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2160:
+skip2178:
 	TST $2, R4
-	BEQ skip2161
+	BEQ skip2179
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R3, R7, R0
@@ -4184,9 +4184,9 @@ skip2160:
 	VZIP2 V8.D2, V8.D2, V8.D2
 	ADD $8, R7, R7
 
-skip2161:
+skip2179:
 	TST $1, R4
-	BEQ skip2162
+	BEQ skip2180
 	FMOVS F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVS F2, 0(R0)
@@ -4197,10 +4197,10 @@ skip2161:
 	ADD R3, R0, R0
 	FMOVS F8, 0(R0)
 
-skip2162:
-	B done2158
+skip2180:
+	B done2176
 
-skip2159:
+skip2177:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -4211,12 +4211,12 @@ skip2159:
 	ADD R3, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2158:
-	B strip2152
+done2176:
+	B strip2170
 
-skip2153:
+skip2171:
 	CMP $16, R4
-	BGT skip2163
+	BGT skip2181
 	MOVD $-8(R4), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -4246,9 +4246,9 @@ skip2153:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2164
+	BLE skip2182
 
-loop2165:
+loop2183:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -4308,14 +4308,14 @@ piece241:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2165
+	BNE loop2183
 
-skip2164:
+skip2182:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2167
+	BNE skip2185
 	WORD $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
 	WORD $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
 	WORD $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
@@ -4336,9 +4336,9 @@ skip2164:
 	WORD $0x6e35de31 // fmul v17.4s, v17.4s, v21.4s
 	WORD $0x6e34de52 // fmul v18.4s, v18.4s, v20.4s
 	WORD $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
-	B done2166
+	B done2184
 
-skip2167:
+skip2185:
 	MOVD R7, R0
 	WORD $0x3cc00016 // ldur q22, [x0, #0]
 	VFMLA V20.S4, V0.S4, V22.S4
@@ -4530,9 +4530,9 @@ piece266:
 	VFMLA V21.S4, V19.S4, V23.S4
 	VMOV V23.B16, V19.B16
 
-done2166:
+done2184:
 	TST $7, R4
-	BEQ skip2169
+	BEQ skip2187
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -4544,7 +4544,7 @@ done2166:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R4
-	BEQ skip2170
+	BEQ skip2188
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -4561,9 +4561,9 @@ done2166:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2170:
+skip2188:
 	TST $2, R4
-	BEQ skip2171
+	BEQ skip2189
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R3, R0, R1
@@ -4580,9 +4580,9 @@ skip2170:
 	VZIP2 V18.D2, V18.D2, V18.D2
 	ADD $8, R0, R0
 
-skip2171:
+skip2189:
 	TST $1, R4
-	BEQ skip2172
+	BEQ skip2190
 	FMOVS F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVS F6, 0(R0)
@@ -4593,10 +4593,10 @@ skip2171:
 	ADD R3, R0, R0
 	FMOVS F18, 0(R0)
 
-skip2172:
-	B done2168
+skip2190:
+	B done2186
 
-skip2169:
+skip2187:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -4612,15 +4612,15 @@ skip2169:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2168:
-	B strip2152
+done2186:
+	B strip2170
 
-skip2163:
+skip2181:
 
-strip2152:
+strip2170:
 	RET
 
-skip2145:
+skip2163:
 	RET
 
 // func copyNEONF32(m int, n int, dst *float32, dstRow int, dstPanel int, src *float32, srcRow int, scale float64)
@@ -4639,14 +4639,14 @@ TEXT ·copyNEONF32(SB), NOSPLIT, $0-64
 	FCVTDS F0, F0
 	MOVD m+0(FP), R6
 
-loop2173:
+loop2191:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2174:
+copy2192:
 	CMP $64, R9
-	BLT skip2175
+	BLT skip2193
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -4664,13 +4664,13 @@ copy2174:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2174
+	B copy2192
 
-skip2175:
+skip2193:
 
-copy2176:
+copy2194:
 	CMP $32, R9
-	BLT skip2177
+	BLT skip2195
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -4683,38 +4683,38 @@ copy2176:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2176
+	B copy2194
 
-skip2177:
+skip2195:
 	TST $16, R9
-	BEQ skip2178
+	BEQ skip2196
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVQ F1, 0(R7)
 	ADD $16, R8, R8
 	ADD $16, R7, R7
 
-skip2178:
+skip2196:
 	TST $8, R9
-	BEQ skip2179
+	BEQ skip2197
 	WORD $0xfc400101 // ldur d1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVD F1, 0(R7)
 	ADD $8, R8, R8
 	ADD $8, R7, R7
 
-skip2179:
+skip2197:
 	TST $4, R9
-	BEQ skip2180
+	BEQ skip2198
 	WORD $0xbc400101 // ldur s1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVS F1, 0(R7)
 
-skip2180:
+skip2198:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2173
+	BNE loop2191
 	RET
 
 // func peaksNEONF32(n int, a *float32, aRow int, skew int, rows *float32, cols *float32)
@@ -4748,7 +4748,7 @@ TEXT ·peaksNEONF32(SB), NOSPLIT, $0-48
 	VBSL V1.B16, V0.B16, V2.B16
 	MOVD n+0(FP), R8
 
-loop2181:
+loop2199:
 	MOVD R6, R9
 	AND $-32, R6, R10
 	SUB R10, R9, R9
@@ -4759,9 +4759,9 @@ loop2181:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 
-vector2182:
+vector2200:
 	CMP R10, R11
-	BEQ skip2183
+	BEQ skip2201
 	ADD R11<<0, R1, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
 	VAND V8.B16, V4.B16, V4.B16
@@ -4784,9 +4784,9 @@ vector2182:
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	SUB $32, R11, R11
-	B vector2182
+	B vector2200
 
-skip2183:
+skip2201:
 	FMOVD R9, F8
 	VDUP V8.S[0], V8.S4
 	FMOVQ 0(R0), F9
@@ -4827,7 +4827,7 @@ skip2183:
 	ADD R2, R1, R1
 	ADD R5, R6, R6
 	SUBS $1, R8
-	BNE loop2181
+	BNE loop2199
 	RET
 
 // func permuteNEONF32(from int, to int, n int, x *float32, xRow int, pivots *int)
@@ -4841,20 +4841,20 @@ TEXT ·permuteNEONF32(SB), NOSPLIT, $24-48
 	LSL $2, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2184:
+permute2202:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2185
-	BLT skip2187
+	BEQ skip2203
+	BLT skip2205
 	SUBS $1, R4
-	B done2186
+	B done2204
 
-skip2187:
+skip2205:
 	ADD $1, R4, R4
 
-done2186:
+done2204:
 
-skip2185:
+skip2203:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -4870,9 +4870,9 @@ skip2185:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2188
+	BLT skip2206
 
-chunk2189:
+chunk2207:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -4893,11 +4893,11 @@ chunk2189:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2189
+	BGE chunk2207
 
-skip2188:
+skip2206:
 	TST $32, R8
-	BEQ skip2190
+	BEQ skip2208
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -4907,9 +4907,9 @@ skip2188:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2190:
+skip2208:
 	TST $16, R8
-	BEQ skip2191
+	BEQ skip2209
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
@@ -4917,9 +4917,9 @@ skip2190:
 	ADD $16, R5, R5
 	ADD $16, R6, R6
 
-skip2191:
+skip2209:
 	TST $8, R8
-	BEQ skip2192
+	BEQ skip2210
 	WORD $0xfc4000a0 // ldur d0, [x5, #0]
 	WORD $0xfc4000c1 // ldur d1, [x6, #0]
 	FMOVD F1, 0(R5)
@@ -4927,18 +4927,18 @@ skip2191:
 	ADD $8, R5, R5
 	ADD $8, R6, R6
 
-skip2192:
+skip2210:
 	TST $4, R8
-	BEQ skip2193
+	BEQ skip2211
 	WORD $0xbc4000a0 // ldur s0, [x5, #0]
 	WORD $0xbc4000c1 // ldur s1, [x6, #0]
 	FMOVS F1, 0(R5)
 	FMOVS F0, 0(R6)
 
-skip2193:
+skip2211:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2184
+	BNE permute2202
 	RET
 
 // func multiplyNEONF32Complex(m int, n int, k int, a *complex64, aRow int, aCol int, b *complex64, bRow int, bPanel int, c *complex64, cRow int, scale float64, mode uint64)
@@ -4954,17 +4954,17 @@ TEXT ·multiplyNEONF32Complex(SB), NOSPLIT, $104-104
 	VEOR V2.B16, V0.B16, V4.B16
 	MOVD mode+96(FP), R0
 	TST $4, R0
-	BEQ skip2194
+	BEQ skip2212
 	VEOR V1.B16, V4.B16, V4.B16
 
-skip2194:
+skip2212:
 	MOVD mode+96(FP), R0
 	TST $8, R0
-	BEQ skip2195
+	BEQ skip2213
 	VEOR V3.B16, V0.B16, V0.B16
 	VEOR V2.B16, V4.B16, V4.B16
 
-skip2195:
+skip2213:
 	FSTPQ (F0, F0), 16(RSP)
 	FSTPQ (F4, F4), 48(RSP)
 	MOVD a+24(FP), R0
@@ -4984,17 +4984,17 @@ skip2195:
 	LSL $3, R3, R3
 	MOVD m+0(FP), R4
 	CMP $3, R4
-	BLT skip2196
+	BLT skip2214
 
-chunk2197:
+chunk2215:
 	MOVD n+8(FP), R5
 	MOVD b+48(FP), R6
 	MOVD 88(RSP), R7
 	ADD R5, R5, R5
 	CMP $16, R5
-	BLT skip2198
+	BLT skip2216
 
-chunk2199:
+chunk2217:
 	MOVD 80(RSP), R8
 	MOVD R6, R9
 	MOVD $60(R7), R10
@@ -5031,13 +5031,13 @@ chunk2199:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	CMP $8, R1
-	BNE skip2200
+	BNE skip2218
 	ADD R0<<0, R8, R11
 	ADD R0<<1, R8, R12
 	CMP $4, R10
-	BLT skip2201
+	BLT skip2219
 
-chunk2202:
+chunk2220:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -5183,17 +5183,17 @@ chunk2202:
 	ADD $32, R12, R12
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2202
+	BGE chunk2220
 
-skip2201:
+skip2219:
 
-skip2200:
+skip2218:
 	CMP $8, R0
-	BNE skip2203
+	BNE skip2221
 	CMP $4, R10
-	BLT skip2204
+	BLT skip2222
 
-chunk2205:
+chunk2223:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -5340,15 +5340,15 @@ chunk2205:
 	ADD R2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2205
+	BGE chunk2223
 
-skip2204:
+skip2222:
 
-skip2203:
+skip2221:
 	TST R10, R10
-	BLE skip2206
+	BLE skip2224
 
-loop2207:
+loop2225:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -5388,9 +5388,9 @@ loop2207:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2207
+	BNE loop2225
 
-skip2206:
+skip2224:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	FMOVQ 32(RSP), F24
@@ -5453,7 +5453,7 @@ skip2206:
 	VFMLA V12.S4, V13.S4, V11.S4
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BEQ skip2208
+	BEQ skip2226
 	WORD $0x3cc000ec // ldur q12, [x7, #0]
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD $0x3cc100ec // ldur q12, [x7, #16]
@@ -5481,7 +5481,7 @@ skip2206:
 	WORD $0x3cc3010c // ldur q12, [x8, #48]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 
-skip2208:
+skip2226:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -5495,13 +5495,13 @@ skip2208:
 	ADD $64, R7, R7
 	SUB $16, R5, R5
 	CMP $16, R5
-	BGE chunk2199
+	BGE chunk2217
 
-skip2198:
+skip2216:
 	TST R5, R5
-	BEQ strip2209
+	BEQ strip2227
 	CMP $8, R5
-	BGT skip2210
+	BGT skip2228
 	BIC R5->63, R5, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -5522,9 +5522,9 @@ skip2198:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2211
+	BLE skip2229
 
-loop2212:
+loop2230:
 	TBZ $5, R8, piece2
 	FMOVQ (R6), F12
 	FMOVQ 16(R6), F13
@@ -5574,9 +5574,9 @@ piece1:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2212
+	BNE loop2230
 
-skip2211:
+skip2229:
 	FMOVQ 16(RSP), F12
 	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	FMOVQ 32(RSP), F12
@@ -5609,7 +5609,7 @@ skip2211:
 	VFMLA V6.S4, V7.S4, V5.S4
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2213
+	BEQ skip2231
 	MOVD R7, R6
 	TBZ $5, R8, piece7
 	FMOVQ (R6), F6
@@ -5698,11 +5698,11 @@ piece16:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
 
-skip2213:
+skip2231:
 	TST $7, R5
-	BEQ skip2215
+	BEQ skip2233
 	TST $4, R5
-	BEQ skip2216
+	BEQ skip2234
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R6
@@ -5713,31 +5713,31 @@ skip2213:
 	VMOV V5.B16, V4.B16
 	ADD $16, R7, R7
 
-skip2216:
+skip2234:
 	TST $2, R5
-	BEQ skip2217
+	BEQ skip2235
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R5
 	FMOVD F2, 0(R5)
 	ADD R3, R5, R5
 	FMOVD F4, 0(R5)
 
-skip2217:
-	B done2214
+skip2235:
+	B done2232
 
-skip2215:
+skip2233:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R5
 	FSTPQ (F2, F3), 0(R5)
 	ADD R3, R5, R5
 	FSTPQ (F4, F5), 0(R5)
 
-done2214:
-	B strip2209
+done2232:
+	B strip2227
 
-skip2210:
+skip2228:
 	CMP $16, R5
-	BGT skip2218
+	BGT skip2236
 	MOVD $-8(R5), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -5771,9 +5771,9 @@ skip2210:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2219
+	BLE skip2237
 
-loop2220:
+loop2238:
 	WORD $0x3cc000d8 // ldur q24, [x6, #0]
 	WORD $0x3cc100d9 // ldur q25, [x6, #16]
 	MOVD $32(R6), R11
@@ -5838,9 +5838,9 @@ piece21:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2220
+	BNE loop2238
 
-skip2219:
+skip2237:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
 	FMOVQ 32(RSP), F24
@@ -5903,7 +5903,7 @@ skip2219:
 	VFMLA V12.S4, V13.S4, V11.S4
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2221
+	BEQ skip2239
 	MOVD R7, R6
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
@@ -6007,9 +6007,9 @@ piece36:
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 
-skip2221:
+skip2239:
 	TST $7, R5
-	BEQ skip2223
+	BEQ skip2241
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R6
 	FSTPQ (F4, F5), 0(R6)
@@ -6017,7 +6017,7 @@ skip2221:
 	FSTPQ (F8, F9), 0(R6)
 	MOVD $32(R7), R6
 	TST $4, R5
-	BEQ skip2224
+	BEQ skip2242
 	FMOVQ F2, 0(R6)
 	VMOV V3.B16, V2.B16
 	ADD R3, R6, R7
@@ -6028,19 +6028,19 @@ skip2221:
 	VMOV V11.B16, V10.B16
 	ADD $16, R6, R6
 
-skip2224:
+skip2242:
 	TST $2, R5
-	BEQ skip2225
+	BEQ skip2243
 	FMOVD F2, 0(R6)
 	ADD R3, R6, R5
 	FMOVD F6, 0(R5)
 	ADD R3, R5, R5
 	FMOVD F10, 0(R5)
 
-skip2225:
-	B done2222
+skip2243:
+	B done2240
 
-skip2223:
+skip2241:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R5
@@ -6050,12 +6050,12 @@ skip2223:
 	FSTPQ (F8, F9), 0(R5)
 	FSTPQ (F10, F11), 32(R5)
 
-done2222:
-	B strip2209
+done2240:
+	B strip2227
 
-skip2218:
+skip2236:
 
-strip2209:
+strip2227:
 	MOVD $3, R5
 	MUL R5, R0, R5
 	MOVD 80(RSP), R6
@@ -6068,24 +6068,24 @@ strip2209:
 	MOVD R5, 88(RSP)
 	SUB $3, R4, R4
 	CMP $3, R4
-	BGE chunk2197
+	BGE chunk2215
 
-skip2196:
+skip2214:
 	TST R4, R4
-	BNE skip2226
+	BNE skip2244
 	RET
 
-skip2226:
+skip2244:
 	CMP $1, R4
-	BNE skip2227
+	BNE skip2245
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 88(RSP), R4
 	ADD R0, R0, R0
 	CMP $16, R0
-	BLT skip2228
+	BLT skip2246
 
-chunk2229:
+chunk2247:
 	MOVD 80(RSP), R5
 	MOVD R3, R6
 	MOVD $60(R4), R7
@@ -6100,9 +6100,9 @@ chunk2229:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2230
+	BLE skip2248
 
-loop2231:
+loop2249:
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x3cc100c9 // ldur q9, [x6, #16]
 	WORD $0x3cc200ca // ldur q10, [x6, #32]
@@ -6120,9 +6120,9 @@ loop2231:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2231
+	BNE loop2249
 
-skip2230:
+skip2248:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	FMOVQ 32(RSP), F8
@@ -6145,7 +6145,7 @@ skip2230:
 	VFMLA V4.S4, V5.S4, V3.S4
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BEQ skip2232
+	BEQ skip2250
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -6155,7 +6155,7 @@ skip2230:
 	WORD $0x3cc30084 // ldur q4, [x4, #48]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 
-skip2232:
+skip2250:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 96(RSP), R5
@@ -6163,13 +6163,13 @@ skip2232:
 	ADD $64, R4, R4
 	SUB $16, R0, R0
 	CMP $16, R0
-	BGE chunk2229
+	BGE chunk2247
 
-skip2228:
+skip2246:
 	TST R0, R0
-	BEQ strip2233
+	BEQ strip2251
 	CMP $8, R0
-	BGT skip2234
+	BGT skip2252
 	BIC R0->63, R0, R5
 	LSL $2, R5, R5
 	SUB $32, R5, R5
@@ -6182,9 +6182,9 @@ skip2228:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2235
+	BLE skip2253
 
-loop2236:
+loop2254:
 	TBZ $5, R5, piece42
 	FMOVQ (R3), F4
 	FMOVQ 16(R3), F5
@@ -6220,9 +6220,9 @@ piece41:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2236
+	BNE loop2254
 
-skip2235:
+skip2253:
 	FMOVQ 16(RSP), F4
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	FMOVQ 32(RSP), F4
@@ -6235,7 +6235,7 @@ skip2235:
 	VFMLA V2.S4, V3.S4, V1.S4
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2237
+	BEQ skip2255
 	TBZ $5, R5, piece47
 	FMOVQ (R4), F2
 	FMOVQ 16(R4), F3
@@ -6265,32 +6265,32 @@ piece46:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 
-skip2237:
+skip2255:
 	TST $7, R0
-	BEQ skip2239
+	BEQ skip2257
 	TST $4, R0
-	BEQ skip2240
+	BEQ skip2258
 	FMOVQ F0, 0(R4)
 	VMOV V1.B16, V0.B16
 	ADD $16, R4, R4
 
-skip2240:
+skip2258:
 	TST $2, R0
-	BEQ skip2241
+	BEQ skip2259
 	FMOVD F0, 0(R4)
 
-skip2241:
-	B done2238
+skip2259:
+	B done2256
 
-skip2239:
+skip2257:
 	FSTPQ (F0, F1), 0(R4)
 
-done2238:
-	B strip2233
+done2256:
+	B strip2251
 
-skip2234:
+skip2252:
 	CMP $16, R0
-	BGT skip2242
+	BGT skip2260
 	MOVD $-8(R0), R5
 	BIC R5->63, R5, R5
 	LSL $2, R5, R5
@@ -6308,9 +6308,9 @@ skip2234:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2243
+	BLE skip2261
 
-loop2244:
+loop2262:
 	WORD $0x3cc00068 // ldur q8, [x3, #0]
 	WORD $0x3cc10069 // ldur q9, [x3, #16]
 	MOVD $32(R3), R8
@@ -6353,9 +6353,9 @@ piece51:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2244
+	BNE loop2262
 
-skip2243:
+skip2261:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	FMOVQ 32(RSP), F8
@@ -6378,7 +6378,7 @@ skip2243:
 	VFMLA V4.S4, V5.S4, V3.S4
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2245
+	BEQ skip2263
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -6413,48 +6413,48 @@ piece56:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-skip2245:
+skip2263:
 	TST $7, R0
-	BEQ skip2247
+	BEQ skip2265
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $4, R0
-	BEQ skip2248
+	BEQ skip2266
 	FMOVQ F2, 0(R1)
 	VMOV V3.B16, V2.B16
 	ADD $16, R1, R1
 
-skip2248:
+skip2266:
 	TST $2, R0
-	BEQ skip2249
+	BEQ skip2267
 	FMOVD F2, 0(R1)
 
-skip2249:
-	B done2246
+skip2267:
+	B done2264
 
-skip2247:
+skip2265:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2246:
-	B strip2233
+done2264:
+	B strip2251
 
-skip2242:
+skip2260:
 
-strip2233:
+strip2251:
 	RET
 
-skip2227:
+skip2245:
 	CMP $2, R4
-	BNE skip2250
+	BNE skip2268
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 88(RSP), R6
 	ADD R4, R4, R4
 	CMP $16, R4
-	BLT skip2251
+	BLT skip2269
 
-chunk2252:
+chunk2270:
 	MOVD 80(RSP), R7
 	MOVD R5, R8
 	MOVD $60(R6), R9
@@ -6480,9 +6480,9 @@ chunk2252:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2253
+	BLE skip2271
 
-loop2254:
+loop2272:
 	WORD $0x3cc00110 // ldur q16, [x8, #0]
 	WORD $0x3cc10111 // ldur q17, [x8, #16]
 	WORD $0x3cc20112 // ldur q18, [x8, #32]
@@ -6511,9 +6511,9 @@ loop2254:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2254
+	BNE loop2272
 
-skip2253:
+skip2271:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	FMOVQ 32(RSP), F16
@@ -6556,7 +6556,7 @@ skip2253:
 	VFMLA V8.S4, V9.S4, V7.S4
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BEQ skip2255
+	BEQ skip2273
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	WORD $0x3cc100c8 // ldur q8, [x6, #16]
@@ -6575,7 +6575,7 @@ skip2253:
 	WORD $0x3cc300e8 // ldur q8, [x7, #48]
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 
-skip2255:
+skip2273:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -6586,13 +6586,13 @@ skip2255:
 	ADD $64, R6, R6
 	SUB $16, R4, R4
 	CMP $16, R4
-	BGE chunk2252
+	BGE chunk2270
 
-skip2251:
+skip2269:
 	TST R4, R4
-	BEQ strip2256
+	BEQ strip2274
 	CMP $8, R4
-	BGT skip2257
+	BGT skip2275
 	BIC R4->63, R4, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -6609,9 +6609,9 @@ skip2251:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2258
+	BLE skip2276
 
-loop2259:
+loop2277:
 	TBZ $5, R7, piece62
 	FMOVQ (R5), F8
 	FMOVQ 16(R5), F9
@@ -6654,9 +6654,9 @@ piece61:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2259
+	BNE loop2277
 
-skip2258:
+skip2276:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	FMOVQ 32(RSP), F8
@@ -6679,7 +6679,7 @@ skip2258:
 	VFMLA V4.S4, V5.S4, V3.S4
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2260
+	BEQ skip2278
 	MOVD R6, R0
 	TBZ $5, R7, piece67
 	FMOVQ (R0), F4
@@ -6739,11 +6739,11 @@ piece71:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 
-skip2260:
+skip2278:
 	TST $7, R4
-	BEQ skip2262
+	BEQ skip2280
 	TST $4, R4
-	BEQ skip2263
+	BEQ skip2281
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -6751,27 +6751,27 @@ skip2260:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2263:
+skip2281:
 	TST $2, R4
-	BEQ skip2264
+	BEQ skip2282
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2264:
-	B done2261
+skip2282:
+	B done2279
 
-skip2262:
+skip2280:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2261:
-	B strip2256
+done2279:
+	B strip2274
 
-skip2257:
+skip2275:
 	CMP $16, R4
-	BGT skip2265
+	BGT skip2283
 	MOVD $-8(R4), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -6797,9 +6797,9 @@ skip2257:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2266
+	BLE skip2284
 
-loop2267:
+loop2285:
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	MOVD $32(R5), R10
@@ -6853,9 +6853,9 @@ piece76:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2267
+	BNE loop2285
 
-skip2266:
+skip2284:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	FMOVQ 32(RSP), F16
@@ -6898,7 +6898,7 @@ skip2266:
 	VFMLA V8.S4, V9.S4, V7.S4
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2268
+	BEQ skip2286
 	MOVD R6, R0
 	WORD $0x3cc00008 // ldur q8, [x0, #0]
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
@@ -6968,15 +6968,15 @@ piece86:
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 
-skip2268:
+skip2286:
 	TST $7, R4
-	BEQ skip2270
+	BEQ skip2288
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R4
-	BEQ skip2271
+	BEQ skip2289
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -6984,32 +6984,32 @@ skip2268:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2271:
+skip2289:
 	TST $2, R4
-	BEQ skip2272
+	BEQ skip2290
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2272:
-	B done2269
+skip2290:
+	B done2287
 
-skip2270:
+skip2288:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2269:
-	B strip2256
+done2287:
+	B strip2274
 
-skip2265:
+skip2283:
 
-strip2256:
+strip2274:
 	RET
 
-skip2250:
+skip2268:
 	RET
 
 // func copyNEONF32Complex(m int, n int, dst *complex64, dstRow int, dstPanel int, src *complex64, srcRow int, scale float64)
@@ -7028,14 +7028,14 @@ TEXT ·copyNEONF32Complex(SB), NOSPLIT, $0-64
 	FCVTDS F0, F0
 	MOVD m+0(FP), R6
 
-loop2273:
+loop2291:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2274:
+copy2292:
 	CMP $64, R9
-	BLT skip2275
+	BLT skip2293
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -7053,13 +7053,13 @@ copy2274:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2274
+	B copy2292
 
-skip2275:
+skip2293:
 
-copy2276:
+copy2294:
 	CMP $32, R9
-	BLT skip2277
+	BLT skip2295
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -7072,29 +7072,29 @@ copy2276:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2276
+	B copy2294
 
-skip2277:
+skip2295:
 	TST $16, R9
-	BEQ skip2278
+	BEQ skip2296
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVQ F1, 0(R7)
 	ADD $16, R8, R8
 	ADD $16, R7, R7
 
-skip2278:
+skip2296:
 	TST $8, R9
-	BEQ skip2279
+	BEQ skip2297
 	WORD $0xfc400101 // ldur d1, [x8, #0]
 	WORD $0x4f809021 // fmul v1.4s, v1.4s, v0.s[0]
 	FMOVD F1, 0(R7)
 
-skip2279:
+skip2297:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2273
+	BNE loop2291
 	RET
 
 // func peaksNEONF32Complex(n int, a *complex64, aRow int, skew int, rows *complex64, cols *complex64)
@@ -7128,7 +7128,7 @@ TEXT ·peaksNEONF32Complex(SB), NOSPLIT, $0-48
 	VBSL V1.B16, V0.B16, V2.B16
 	MOVD n+0(FP), R8
 
-loop2280:
+loop2298:
 	MOVD R6, R9
 	AND $-32, R6, R10
 	SUB R10, R9, R9
@@ -7139,9 +7139,9 @@ loop2280:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 
-vector2281:
+vector2299:
 	CMP R10, R11
-	BEQ skip2282
+	BEQ skip2300
 	ADD R11<<0, R1, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
 	VAND V8.B16, V4.B16, V4.B16
@@ -7164,9 +7164,9 @@ vector2281:
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	SUB $32, R11, R11
-	B vector2281
+	B vector2299
 
-skip2282:
+skip2300:
 	FMOVD R9, F8
 	VDUP V8.S[0], V8.S4
 	FMOVQ 0(R0), F9
@@ -7208,7 +7208,7 @@ skip2282:
 	ADD R2, R1, R1
 	ADD R5, R6, R6
 	SUBS $1, R8
-	BNE loop2280
+	BNE loop2298
 	RET
 
 // func permuteNEONF32Complex(from int, to int, n int, x *complex64, xRow int, pivots *int)
@@ -7222,20 +7222,20 @@ TEXT ·permuteNEONF32Complex(SB), NOSPLIT, $24-48
 	LSL $3, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2283:
+permute2301:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2284
-	BLT skip2286
+	BEQ skip2302
+	BLT skip2304
 	SUBS $1, R4
-	B done2285
+	B done2303
 
-skip2286:
+skip2304:
 	ADD $1, R4, R4
 
-done2285:
+done2303:
 
-skip2284:
+skip2302:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -7251,9 +7251,9 @@ skip2284:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2287
+	BLT skip2305
 
-chunk2288:
+chunk2306:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -7274,11 +7274,11 @@ chunk2288:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2288
+	BGE chunk2306
 
-skip2287:
+skip2305:
 	TST $32, R8
-	BEQ skip2289
+	BEQ skip2307
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -7288,9 +7288,9 @@ skip2287:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2289:
+skip2307:
 	TST $16, R8
-	BEQ skip2290
+	BEQ skip2308
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
@@ -7298,18 +7298,18 @@ skip2289:
 	ADD $16, R5, R5
 	ADD $16, R6, R6
 
-skip2290:
+skip2308:
 	TST $8, R8
-	BEQ skip2291
+	BEQ skip2309
 	WORD $0xfc4000a0 // ldur d0, [x5, #0]
 	WORD $0xfc4000c1 // ldur d1, [x6, #0]
 	FMOVD F1, 0(R5)
 	FMOVD F0, 0(R6)
 
-skip2291:
+skip2309:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2283
+	BNE permute2301
 	RET
 
 // func substituteNEONF32(from int, m int, n int, a *float32, aRow int, aCol int, x *float32, xRow int, mode uint64)
@@ -7336,16 +7336,16 @@ TEXT ·substituteNEONF32(SB), NOSPLIT, $40-72
 	ADD R3<<1, R3, R5
 	ADD R3<<2, R3, R6
 	CMP $6, R1
-	BLT skip2292
+	BLT skip2310
 
-chunk2293:
+chunk2311:
 	MOVD n+16(FP), R7
 	MOVD x+48(FP), R8
 	MOVD 24(RSP), R9
 	CMP $16, R7
-	BLT skip2294
+	BLT skip2312
 
-chunk2295:
+chunk2313:
 	MOVD 16(RSP), R10
 	MOVD R8, R11
 	VMOVI $0, V0.B16
@@ -7374,16 +7374,16 @@ chunk2295:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	CMP $4, R4
-	BNE skip2296
+	BNE skip2314
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2297
+	BLT skip2315
 
-chunk2298:
+chunk2316:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7532,17 +7532,17 @@ chunk2298:
 	ADD $16, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2298
+	BGE chunk2316
 
-skip2297:
+skip2315:
 
-skip2296:
+skip2314:
 	CMP $4, R3
-	BNE skip2299
+	BNE skip2317
 	CMP $4, R12
-	BLT skip2300
+	BLT skip2318
 
-chunk2301:
+chunk2319:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7689,22 +7689,22 @@ chunk2301:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2301
+	BGE chunk2319
 
-skip2300:
+skip2318:
 
-skip2299:
+skip2317:
 	CMP $-4, R4
-	BNE skip2302
+	BNE skip2320
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2303
+	BLT skip2321
 
-chunk2304:
+chunk2322:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -7853,17 +7853,17 @@ chunk2304:
 	ADD $-16, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2304
+	BGE chunk2322
 
-skip2303:
+skip2321:
 
-skip2302:
+skip2320:
 	CMP $-4, R3
-	BNE skip2305
+	BNE skip2323
 	CMP $4, R12
-	BLT skip2306
+	BLT skip2324
 
-chunk2307:
+chunk2325:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -8010,15 +8010,15 @@ chunk2307:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2307
+	BGE chunk2325
 
-skip2306:
+skip2324:
 
-skip2305:
+skip2323:
 	TST R12, R12
-	BLE skip2308
+	BLE skip2326
 
-loop2309:
+loop2327:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -8058,9 +8058,9 @@ loop2309:
 	ADD R4, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2309
+	BNE loop2327
 
-skip2308:
+skip2326:
 	FMOVQ 64(R0), F24
 	WORD $0x3cc00139 // ldur q25, [x9, #0]
 	VFMLA V24.S4, V0.S4, V25.S4
@@ -8141,7 +8141,7 @@ skip2308:
 	VMOV V25.B16, V23.B16
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2310
+	BNE skip2328
 	WORD $0xbc400158 // ldur s24, [x10, #0]
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc00 // fdiv v0.4s, v0.4s, v24.4s
@@ -8149,7 +8149,7 @@ skip2308:
 	WORD $0x6e38fc42 // fdiv v2.4s, v2.4s, v24.4s
 	WORD $0x6e38fc63 // fdiv v3.4s, v3.4s, v24.4s
 
-skip2310:
+skip2328:
 	FMOVS (R10)(R3), F24
 	WORD $0x4f985004 // fmls v4.4s, v0.4s, v24.s[0]
 	WORD $0x4f985025 // fmls v5.4s, v1.4s, v24.s[0]
@@ -8180,7 +8180,7 @@ skip2310:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2311
+	BNE skip2329
 	FMOVS (R10)(R3), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc84 // fdiv v4.4s, v4.4s, v24.4s
@@ -8188,7 +8188,7 @@ skip2310:
 	WORD $0x6e38fcc6 // fdiv v6.4s, v6.4s, v24.4s
 	WORD $0x6e38fce7 // fdiv v7.4s, v7.4s, v24.4s
 
-skip2311:
+skip2329:
 	ADD R3<<1, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	WORD $0x4f985088 // fmls v8.4s, v4.4s, v24.s[0]
@@ -8214,7 +8214,7 @@ skip2311:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2312
+	BNE skip2330
 	ADD R3<<1, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
@@ -8223,7 +8223,7 @@ skip2311:
 	WORD $0x6e38fd4a // fdiv v10.4s, v10.4s, v24.4s
 	WORD $0x6e38fd6b // fdiv v11.4s, v11.4s, v24.4s
 
-skip2312:
+skip2330:
 	FMOVS (R10)(R5), F24
 	WORD $0x4f98510c // fmls v12.4s, v8.4s, v24.s[0]
 	WORD $0x4f98512d // fmls v13.4s, v9.4s, v24.s[0]
@@ -8243,7 +8243,7 @@ skip2312:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2313
+	BNE skip2331
 	FMOVS (R10)(R5), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fd8c // fdiv v12.4s, v12.4s, v24.4s
@@ -8251,7 +8251,7 @@ skip2312:
 	WORD $0x6e38fdce // fdiv v14.4s, v14.4s, v24.4s
 	WORD $0x6e38fdef // fdiv v15.4s, v15.4s, v24.4s
 
-skip2313:
+skip2331:
 	ADD R3<<2, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	WORD $0x4f985190 // fmls v16.4s, v12.4s, v24.s[0]
@@ -8266,7 +8266,7 @@ skip2313:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2314
+	BNE skip2332
 	ADD R3<<2, R10, R11
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
@@ -8275,7 +8275,7 @@ skip2313:
 	WORD $0x6e38fe52 // fdiv v18.4s, v18.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 
-skip2314:
+skip2332:
 	FMOVS (R10)(R6), F24
 	WORD $0x4f985214 // fmls v20.4s, v16.4s, v24.s[0]
 	WORD $0x4f985235 // fmls v21.4s, v17.4s, v24.s[0]
@@ -8284,7 +8284,7 @@ skip2314:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2315
+	BNE skip2333
 	FMOVS (R10)(R6), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fe94 // fdiv v20.4s, v20.4s, v24.4s
@@ -8292,7 +8292,7 @@ skip2314:
 	WORD $0x6e38fed6 // fdiv v22.4s, v22.4s, v24.4s
 	WORD $0x6e38fef7 // fdiv v23.4s, v23.4s, v24.4s
 
-skip2315:
+skip2333:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R10
@@ -8314,13 +8314,13 @@ skip2315:
 	ADD $64, R9, R9
 	SUB $16, R7, R7
 	CMP $16, R7
-	BGE chunk2295
+	BGE chunk2313
 
-skip2294:
+skip2312:
 	TST R7, R7
-	BEQ strip2316
+	BEQ strip2334
 	CMP $8, R7
-	BGT skip2317
+	BGT skip2335
 	BIC R7->63, R7, R10
 	LSL $2, R10, R10
 	SUB $32, R10, R10
@@ -8341,9 +8341,9 @@ skip2294:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2318
+	BLE skip2336
 
-loop2319:
+loop2337:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -8393,9 +8393,9 @@ piece1:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2319
+	BNE loop2337
 
-skip2318:
+skip2336:
 	FMOVQ 64(R0), F12
 	MOVD R9, R8
 	TBZ $5, R10, piece7
@@ -8585,13 +8585,13 @@ piece31:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2320
+	BNE skip2338
 	WORD $0xbc40016c // ldur s12, [x11, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
 	WORD $0x6e2cfc21 // fdiv v1.4s, v1.4s, v12.4s
 
-skip2320:
+skip2338:
 	FMOVS (R11)(R3), F12
 	WORD $0x4f8c5002 // fmls v2.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5023 // fmls v3.4s, v1.4s, v12.s[0]
@@ -8612,13 +8612,13 @@ skip2320:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2321
+	BNE skip2339
 	FMOVS (R11)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2321:
+skip2339:
 	ADD R3<<1, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c5044 // fmls v4.4s, v2.4s, v12.s[0]
@@ -8636,14 +8636,14 @@ skip2321:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2322
+	BNE skip2340
 	ADD R3<<1, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
 	WORD $0x6e2cfca5 // fdiv v5.4s, v5.4s, v12.4s
 
-skip2322:
+skip2340:
 	FMOVS (R11)(R5), F12
 	WORD $0x4f8c5086 // fmls v6.4s, v4.4s, v12.s[0]
 	WORD $0x4f8c50a7 // fmls v7.4s, v5.4s, v12.s[0]
@@ -8657,13 +8657,13 @@ skip2322:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2323
+	BNE skip2341
 	FMOVS (R11)(R5), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2323:
+skip2341:
 	ADD R3<<2, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c50c8 // fmls v8.4s, v6.4s, v12.s[0]
@@ -8674,31 +8674,31 @@ skip2323:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2324
+	BNE skip2342
 	ADD R3<<2, R11, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfd08 // fdiv v8.4s, v8.4s, v12.4s
 	WORD $0x6e2cfd29 // fdiv v9.4s, v9.4s, v12.4s
 
-skip2324:
+skip2342:
 	FMOVS (R11)(R6), F12
 	WORD $0x4f8c510a // fmls v10.4s, v8.4s, v12.s[0]
 	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2325
+	BNE skip2343
 	FMOVS (R11)(R6), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2325:
+skip2343:
 	TST $7, R7
-	BEQ skip2327
+	BEQ skip2345
 	TST $4, R7
-	BEQ skip2328
+	BEQ skip2346
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R2, R9, R8
@@ -8718,9 +8718,9 @@ skip2325:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2328:
+skip2346:
 	TST $2, R7
-	BEQ skip2329
+	BEQ skip2347
 	FMOVD F0, 0(R9)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R9, R8
@@ -8740,9 +8740,9 @@ skip2328:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R9, R9
 
-skip2329:
+skip2347:
 	TST $1, R7
-	BEQ skip2330
+	BEQ skip2348
 	FMOVS F0, 0(R9)
 	ADD R2, R9, R7
 	FMOVS F2, 0(R7)
@@ -8755,10 +8755,10 @@ skip2329:
 	ADD R2, R7, R7
 	FMOVS F10, 0(R7)
 
-skip2330:
-	B done2326
+skip2348:
+	B done2344
 
-skip2327:
+skip2345:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -8771,12 +8771,12 @@ skip2327:
 	ADD R2, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2326:
-	B strip2316
+done2344:
+	B strip2334
 
-skip2317:
+skip2335:
 	CMP $16, R7
-	BGT skip2331
+	BGT skip2349
 	MOVD $-8(R7), R10
 	BIC R10->63, R10, R10
 	LSL $2, R10, R10
@@ -8810,9 +8810,9 @@ skip2317:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2332
+	BLE skip2350
 
-loop2333:
+loop2351:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -8877,9 +8877,9 @@ piece36:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2333
+	BNE loop2351
 
-skip2332:
+skip2350:
 	FMOVQ 64(R0), F24
 	MOVD R9, R8
 	WORD $0x3cc00119 // ldur q25, [x8, #0]
@@ -9111,7 +9111,7 @@ piece66:
 	VMOV V26.B16, V23.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2334
+	BNE skip2352
 	WORD $0xbc400178 // ldur s24, [x11, #0]
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc00 // fdiv v0.4s, v0.4s, v24.4s
@@ -9119,7 +9119,7 @@ piece66:
 	WORD $0x6e38fc42 // fdiv v2.4s, v2.4s, v24.4s
 	WORD $0x6e38fc63 // fdiv v3.4s, v3.4s, v24.4s
 
-skip2334:
+skip2352:
 	FMOVS (R11)(R3), F24
 	WORD $0x4f985004 // fmls v4.4s, v0.4s, v24.s[0]
 	WORD $0x4f985025 // fmls v5.4s, v1.4s, v24.s[0]
@@ -9150,7 +9150,7 @@ skip2334:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2335
+	BNE skip2353
 	FMOVS (R11)(R3), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fc84 // fdiv v4.4s, v4.4s, v24.4s
@@ -9158,7 +9158,7 @@ skip2334:
 	WORD $0x6e38fcc6 // fdiv v6.4s, v6.4s, v24.4s
 	WORD $0x6e38fce7 // fdiv v7.4s, v7.4s, v24.4s
 
-skip2335:
+skip2353:
 	ADD R3<<1, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	WORD $0x4f985088 // fmls v8.4s, v4.4s, v24.s[0]
@@ -9184,7 +9184,7 @@ skip2335:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2336
+	BNE skip2354
 	ADD R3<<1, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	VDUP V24.S[0], V24.S4
@@ -9193,7 +9193,7 @@ skip2335:
 	WORD $0x6e38fd4a // fdiv v10.4s, v10.4s, v24.4s
 	WORD $0x6e38fd6b // fdiv v11.4s, v11.4s, v24.4s
 
-skip2336:
+skip2354:
 	FMOVS (R11)(R5), F24
 	WORD $0x4f98510c // fmls v12.4s, v8.4s, v24.s[0]
 	WORD $0x4f98512d // fmls v13.4s, v9.4s, v24.s[0]
@@ -9213,7 +9213,7 @@ skip2336:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2337
+	BNE skip2355
 	FMOVS (R11)(R5), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fd8c // fdiv v12.4s, v12.4s, v24.4s
@@ -9221,7 +9221,7 @@ skip2336:
 	WORD $0x6e38fdce // fdiv v14.4s, v14.4s, v24.4s
 	WORD $0x6e38fdef // fdiv v15.4s, v15.4s, v24.4s
 
-skip2337:
+skip2355:
 	ADD R3<<2, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	WORD $0x4f985190 // fmls v16.4s, v12.4s, v24.s[0]
@@ -9236,7 +9236,7 @@ skip2337:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2338
+	BNE skip2356
 	ADD R3<<2, R11, R8
 	WORD $0xbc400118 // ldur s24, [x8, #0]
 	VDUP V24.S[0], V24.S4
@@ -9245,7 +9245,7 @@ skip2337:
 	WORD $0x6e38fe52 // fdiv v18.4s, v18.4s, v24.4s
 	WORD $0x6e38fe73 // fdiv v19.4s, v19.4s, v24.4s
 
-skip2338:
+skip2356:
 	FMOVS (R11)(R6), F24
 	WORD $0x4f985214 // fmls v20.4s, v16.4s, v24.s[0]
 	WORD $0x4f985235 // fmls v21.4s, v17.4s, v24.s[0]
@@ -9254,7 +9254,7 @@ skip2338:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2339
+	BNE skip2357
 	FMOVS (R11)(R6), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x6e38fe94 // fdiv v20.4s, v20.4s, v24.4s
@@ -9262,9 +9262,9 @@ skip2338:
 	WORD $0x6e38fed6 // fdiv v22.4s, v22.4s, v24.4s
 	WORD $0x6e38fef7 // fdiv v23.4s, v23.4s, v24.4s
 
-skip2339:
+skip2357:
 	TST $7, R7
-	BEQ skip2341
+	BEQ skip2359
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -9278,7 +9278,7 @@ skip2339:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $4, R7
-	BEQ skip2342
+	BEQ skip2360
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R2, R8, R9
@@ -9298,9 +9298,9 @@ skip2339:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2342:
+skip2360:
 	TST $2, R7
-	BEQ skip2343
+	BEQ skip2361
 	FMOVD F2, 0(R8)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R8, R9
@@ -9320,9 +9320,9 @@ skip2342:
 	VZIP2 V22.D2, V22.D2, V22.D2
 	ADD $8, R8, R8
 
-skip2343:
+skip2361:
 	TST $1, R7
-	BEQ skip2344
+	BEQ skip2362
 	FMOVS F2, 0(R8)
 	ADD R2, R8, R7
 	FMOVS F6, 0(R7)
@@ -9335,10 +9335,10 @@ skip2343:
 	ADD R2, R7, R7
 	FMOVS F22, 0(R7)
 
-skip2344:
-	B done2340
+skip2362:
+	B done2358
 
-skip2341:
+skip2359:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R7
@@ -9357,12 +9357,12 @@ skip2341:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2340:
-	B strip2316
+done2358:
+	B strip2334
 
-skip2331:
+skip2349:
 
-strip2316:
+strip2334:
 	MOVD $6, R7
 	MUL R7, R3, R7
 	MOVD 16(RSP), R8
@@ -9378,23 +9378,23 @@ strip2316:
 	MOVD R7, 32(RSP)
 	SUB $6, R1, R1
 	CMP $6, R1
-	BGE chunk2293
+	BGE chunk2311
 
-skip2292:
+skip2310:
 	TST R1, R1
-	BNE skip2345
+	BNE skip2363
 	RET
 
-skip2345:
+skip2363:
 	CMP $1, R1
-	BNE skip2346
+	BNE skip2364
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R3
 	MOVD 24(RSP), R5
 	CMP $16, R1
-	BLT skip2347
+	BLT skip2365
 
-chunk2348:
+chunk2366:
 	MOVD 16(RSP), R6
 	MOVD R3, R7
 	VMOVI $0, V0.B16
@@ -9403,9 +9403,9 @@ chunk2348:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2349
+	BLE skip2367
 
-loop2350:
+loop2368:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e6 // ldur q6, [x7, #32]
@@ -9418,9 +9418,9 @@ loop2350:
 	ADD R4, R6, R6
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop2350
+	BNE loop2368
 
-skip2349:
+skip2367:
 	FMOVQ 64(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.S4, V0.S4, V5.S4
@@ -9436,7 +9436,7 @@ skip2349:
 	VMOV V5.B16, V3.B16
 	MOVD mode+64(FP), R7
 	TST $2, R7
-	BNE skip2351
+	BNE skip2369
 	WORD $0xbc4000c4 // ldur s4, [x6, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -9444,20 +9444,20 @@ skip2349:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2351:
+skip2369:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	ADD $64, R3, R3
 	ADD $64, R5, R5
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2348
+	BGE chunk2366
 
-skip2347:
+skip2365:
 	TST R1, R1
-	BEQ strip2352
+	BEQ strip2370
 	CMP $8, R1
-	BGT skip2353
+	BGT skip2371
 	BIC R1->63, R1, R6
 	LSL $2, R6, R6
 	SUB $32, R6, R6
@@ -9468,9 +9468,9 @@ skip2347:
 	VMOVI $0, V1.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2354
+	BLE skip2372
 
-loop2355:
+loop2373:
 	TBZ $5, R6, piece72
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -9503,9 +9503,9 @@ piece71:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2355
+	BNE loop2373
 
-skip2354:
+skip2372:
 	FMOVQ 64(R0), F2
 	TBZ $5, R6, piece77
 	FMOVQ (R5), F3
@@ -9539,45 +9539,45 @@ piece76:
 	VMOV V4.B16, V1.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2356
+	BNE skip2374
 	WORD $0xbc4000e2 // ldur s2, [x7, #0]
 	VDUP V2.S[0], V2.S4
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 
-skip2356:
+skip2374:
 	TST $7, R1
-	BEQ skip2358
+	BEQ skip2376
 	TST $4, R1
-	BEQ skip2359
+	BEQ skip2377
 	FMOVQ F0, 0(R5)
 	VMOV V1.B16, V0.B16
 	ADD $16, R5, R5
 
-skip2359:
+skip2377:
 	TST $2, R1
-	BEQ skip2360
+	BEQ skip2378
 	FMOVD F0, 0(R5)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD $8, R5, R5
 
-skip2360:
+skip2378:
 	TST $1, R1
-	BEQ skip2361
+	BEQ skip2379
 	FMOVS F0, 0(R5)
 
-skip2361:
-	B done2357
+skip2379:
+	B done2375
 
-skip2358:
+skip2376:
 	FSTPQ (F0, F1), 0(R5)
 
-done2357:
-	B strip2352
+done2375:
+	B strip2370
 
-skip2353:
+skip2371:
 	CMP $16, R1
-	BGT skip2362
+	BGT skip2380
 	MOVD $-8(R1), R6
 	BIC R6->63, R6, R6
 	LSL $2, R6, R6
@@ -9591,9 +9591,9 @@ skip2353:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2363
+	BLE skip2381
 
-loop2364:
+loop2382:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R9
@@ -9631,9 +9631,9 @@ piece81:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2364
+	BNE loop2382
 
-skip2363:
+skip2381:
 	FMOVQ 64(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.S4, V0.S4, V5.S4
@@ -9674,7 +9674,7 @@ piece86:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2365
+	BNE skip2383
 	WORD $0xbc4000e4 // ldur s4, [x7, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -9682,54 +9682,54 @@ piece86:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2365:
+skip2383:
 	TST $7, R1
-	BEQ skip2367
+	BEQ skip2385
 	FSTPQ (F0, F1), 0(R5)
 	MOVD $32(R5), R0
 	TST $4, R1
-	BEQ skip2368
+	BEQ skip2386
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 
-skip2368:
+skip2386:
 	TST $2, R1
-	BEQ skip2369
+	BEQ skip2387
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R0, R0
 
-skip2369:
+skip2387:
 	TST $1, R1
-	BEQ skip2370
+	BEQ skip2388
 	FMOVS F2, 0(R0)
 
-skip2370:
-	B done2366
+skip2388:
+	B done2384
 
-skip2367:
+skip2385:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 
-done2366:
-	B strip2352
+done2384:
+	B strip2370
 
-skip2362:
+skip2380:
 
-strip2352:
+strip2370:
 	RET
 
-skip2346:
+skip2364:
 	CMP $2, R1
-	BNE skip2371
+	BNE skip2389
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $16, R1
-	BLT skip2372
+	BLT skip2390
 
-chunk2373:
+chunk2391:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -9742,9 +9742,9 @@ chunk2373:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2374
+	BLE skip2392
 
-loop2375:
+loop2393:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -9762,9 +9762,9 @@ loop2375:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2375
+	BNE loop2393
 
-skip2374:
+skip2392:
 	FMOVQ 64(R0), F8
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	VFMLA V8.S4, V0.S4, V9.S4
@@ -9793,7 +9793,7 @@ skip2374:
 	VMOV V9.B16, V7.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2376
+	BNE skip2394
 	WORD $0xbc4000e8 // ldur s8, [x7, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -9801,7 +9801,7 @@ skip2374:
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2376:
+skip2394:
 	FMOVS (R7)(R3), F8
 	WORD $0x4f885004 // fmls v4.4s, v0.4s, v8.s[0]
 	WORD $0x4f885025 // fmls v5.4s, v1.4s, v8.s[0]
@@ -9810,7 +9810,7 @@ skip2376:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2377
+	BNE skip2395
 	FMOVS (R7)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
@@ -9818,7 +9818,7 @@ skip2376:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2377:
+skip2395:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -9828,13 +9828,13 @@ skip2377:
 	ADD $64, R6, R6
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2373
+	BGE chunk2391
 
-skip2372:
+skip2390:
 	TST R1, R1
-	BEQ strip2378
+	BEQ strip2396
 	CMP $8, R1
-	BGT skip2379
+	BGT skip2397
 	BIC R1->63, R1, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -9847,9 +9847,9 @@ skip2372:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2380
+	BLE skip2398
 
-loop2381:
+loop2399:
 	TBZ $5, R7, piece92
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -9885,9 +9885,9 @@ piece91:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2381
+	BNE loop2399
 
-skip2380:
+skip2398:
 	FMOVQ 64(R0), F4
 	MOVD R6, R0
 	TBZ $5, R7, piece97
@@ -9953,30 +9953,30 @@ piece101:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2382
+	BNE skip2400
 	WORD $0xbc400104 // ldur s4, [x8, #0]
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e24fc21 // fdiv v1.4s, v1.4s, v4.4s
 
-skip2382:
+skip2400:
 	FMOVS (R8)(R3), F4
 	WORD $0x4f845002 // fmls v2.4s, v0.4s, v4.s[0]
 	WORD $0x4f845023 // fmls v3.4s, v1.4s, v4.s[0]
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2383
+	BNE skip2401
 	FMOVS (R8)(R3), F4
 	VDUP V4.S[0], V4.S4
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
 
-skip2383:
+skip2401:
 	TST $7, R1
-	BEQ skip2385
+	BEQ skip2403
 	TST $4, R1
-	BEQ skip2386
+	BEQ skip2404
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -9984,9 +9984,9 @@ skip2383:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2386:
+skip2404:
 	TST $2, R1
-	BEQ skip2387
+	BEQ skip2405
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R6, R0
@@ -9994,27 +9994,27 @@ skip2386:
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD $8, R6, R6
 
-skip2387:
+skip2405:
 	TST $1, R1
-	BEQ skip2388
+	BEQ skip2406
 	FMOVS F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVS F2, 0(R0)
 
-skip2388:
-	B done2384
+skip2406:
+	B done2402
 
-skip2385:
+skip2403:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2384:
-	B strip2378
+done2402:
+	B strip2396
 
-skip2379:
+skip2397:
 	CMP $16, R1
-	BGT skip2389
+	BGT skip2407
 	MOVD $-8(R1), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -10032,9 +10032,9 @@ skip2379:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2390
+	BLE skip2408
 
-loop2391:
+loop2409:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -10077,9 +10077,9 @@ piece106:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2391
+	BNE loop2409
 
-skip2390:
+skip2408:
 	FMOVQ 64(R0), F8
 	MOVD R6, R0
 	WORD $0x3cc00009 // ldur q9, [x0, #0]
@@ -10159,7 +10159,7 @@ piece116:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2392
+	BNE skip2410
 	WORD $0xbc400108 // ldur s8, [x8, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -10167,7 +10167,7 @@ piece116:
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2392:
+skip2410:
 	FMOVS (R8)(R3), F8
 	WORD $0x4f885004 // fmls v4.4s, v0.4s, v8.s[0]
 	WORD $0x4f885025 // fmls v5.4s, v1.4s, v8.s[0]
@@ -10176,7 +10176,7 @@ skip2392:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2393
+	BNE skip2411
 	FMOVS (R8)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
@@ -10184,15 +10184,15 @@ skip2392:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2393:
+skip2411:
 	TST $7, R1
-	BEQ skip2395
+	BEQ skip2413
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R1
-	BEQ skip2396
+	BEQ skip2414
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -10200,9 +10200,9 @@ skip2393:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2396:
+skip2414:
 	TST $2, R1
-	BEQ skip2397
+	BEQ skip2415
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -10210,41 +10210,41 @@ skip2396:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R0, R0
 
-skip2397:
+skip2415:
 	TST $1, R1
-	BEQ skip2398
+	BEQ skip2416
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2398:
-	B done2394
+skip2416:
+	B done2412
 
-skip2395:
+skip2413:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2394:
-	B strip2378
+done2412:
+	B strip2396
 
-skip2389:
+skip2407:
 
-strip2378:
+strip2396:
 	RET
 
-skip2371:
+skip2389:
 	CMP $3, R1
-	BNE skip2399
+	BNE skip2417
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $16, R1
-	BLT skip2400
+	BLT skip2418
 
-chunk2401:
+chunk2419:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -10261,9 +10261,9 @@ chunk2401:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2402
+	BLE skip2420
 
-loop2403:
+loop2421:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -10287,9 +10287,9 @@ loop2403:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2403
+	BNE loop2421
 
-skip2402:
+skip2420:
 	FMOVQ 64(R0), F12
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	VFMLA V12.S4, V0.S4, V13.S4
@@ -10331,7 +10331,7 @@ skip2402:
 	VMOV V13.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2404
+	BNE skip2422
 	WORD $0xbc4000ec // ldur s12, [x7, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -10339,7 +10339,7 @@ skip2402:
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2404:
+skip2422:
 	FMOVS (R7)(R3), F12
 	WORD $0x4f8c5004 // fmls v4.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5025 // fmls v5.4s, v1.4s, v12.s[0]
@@ -10354,7 +10354,7 @@ skip2404:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2405
+	BNE skip2423
 	FMOVS (R7)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
@@ -10362,7 +10362,7 @@ skip2404:
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2405:
+skip2423:
 	ADD R3<<1, R7, R8
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	WORD $0x4f8c5088 // fmls v8.4s, v4.4s, v12.s[0]
@@ -10372,7 +10372,7 @@ skip2405:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2406
+	BNE skip2424
 	ADD R3<<1, R7, R7
 	WORD $0xbc4000ec // ldur s12, [x7, #0]
 	VDUP V12.S[0], V12.S4
@@ -10381,7 +10381,7 @@ skip2405:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2406:
+skip2424:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -10394,13 +10394,13 @@ skip2406:
 	ADD $64, R6, R6
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2401
+	BGE chunk2419
 
-skip2400:
+skip2418:
 	TST R1, R1
-	BEQ strip2407
+	BEQ strip2425
 	CMP $8, R1
-	BGT skip2408
+	BGT skip2426
 	BIC R1->63, R1, R7
 	LSL $2, R7, R7
 	SUB $32, R7, R7
@@ -10415,9 +10415,9 @@ skip2400:
 	VMOVI $0, V5.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2409
+	BLE skip2427
 
-loop2410:
+loop2428:
 	TBZ $5, R7, piece122
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -10457,9 +10457,9 @@ piece121:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2410
+	BNE loop2428
 
-skip2409:
+skip2427:
 	FMOVQ 64(R0), F6
 	MOVD R6, R0
 	TBZ $5, R7, piece127
@@ -10556,13 +10556,13 @@ piece136:
 	VMOV V8.B16, V5.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2411
+	BNE skip2429
 	WORD $0xbc400106 // ldur s6, [x8, #0]
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc00 // fdiv v0.4s, v0.4s, v6.4s
 	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
 
-skip2411:
+skip2429:
 	FMOVS (R8)(R3), F6
 	WORD $0x4f865002 // fmls v2.4s, v0.4s, v6.s[0]
 	WORD $0x4f865023 // fmls v3.4s, v1.4s, v6.s[0]
@@ -10573,13 +10573,13 @@ skip2411:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2412
+	BNE skip2430
 	FMOVS (R8)(R3), F6
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e26fc63 // fdiv v3.4s, v3.4s, v6.4s
 
-skip2412:
+skip2430:
 	ADD R3<<1, R8, R0
 	WORD $0xbc400006 // ldur s6, [x0, #0]
 	WORD $0x4f865044 // fmls v4.4s, v2.4s, v6.s[0]
@@ -10587,18 +10587,18 @@ skip2412:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2413
+	BNE skip2431
 	ADD R3<<1, R8, R0
 	WORD $0xbc400006 // ldur s6, [x0, #0]
 	VDUP V6.S[0], V6.S4
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e26fca5 // fdiv v5.4s, v5.4s, v6.4s
 
-skip2413:
+skip2431:
 	TST $7, R1
-	BEQ skip2415
+	BEQ skip2433
 	TST $4, R1
-	BEQ skip2416
+	BEQ skip2434
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -10609,9 +10609,9 @@ skip2413:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2416:
+skip2434:
 	TST $2, R1
-	BEQ skip2417
+	BEQ skip2435
 	FMOVD F0, 0(R6)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R6, R0
@@ -10622,31 +10622,31 @@ skip2416:
 	VZIP2 V4.D2, V4.D2, V4.D2
 	ADD $8, R6, R6
 
-skip2417:
+skip2435:
 	TST $1, R1
-	BEQ skip2418
+	BEQ skip2436
 	FMOVS F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F4, 0(R0)
 
-skip2418:
-	B done2414
+skip2436:
+	B done2432
 
-skip2415:
+skip2433:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R2, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2414:
-	B strip2407
+done2432:
+	B strip2425
 
-skip2408:
+skip2426:
 	CMP $16, R1
-	BGT skip2419
+	BGT skip2437
 	MOVD $-8(R1), R7
 	BIC R7->63, R7, R7
 	LSL $2, R7, R7
@@ -10668,9 +10668,9 @@ skip2408:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2420
+	BLE skip2438
 
-loop2421:
+loop2439:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -10719,9 +10719,9 @@ piece141:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2421
+	BNE loop2439
 
-skip2420:
+skip2438:
 	FMOVQ 64(R0), F12
 	MOVD R6, R0
 	WORD $0x3cc0000d // ldur q13, [x0, #0]
@@ -10839,7 +10839,7 @@ piece156:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2422
+	BNE skip2440
 	WORD $0xbc40010c // ldur s12, [x8, #0]
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -10847,7 +10847,7 @@ piece156:
 	WORD $0x6e2cfc42 // fdiv v2.4s, v2.4s, v12.4s
 	WORD $0x6e2cfc63 // fdiv v3.4s, v3.4s, v12.4s
 
-skip2422:
+skip2440:
 	FMOVS (R8)(R3), F12
 	WORD $0x4f8c5004 // fmls v4.4s, v0.4s, v12.s[0]
 	WORD $0x4f8c5025 // fmls v5.4s, v1.4s, v12.s[0]
@@ -10862,7 +10862,7 @@ skip2422:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2423
+	BNE skip2441
 	FMOVS (R8)(R3), F12
 	VDUP V12.S[0], V12.S4
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
@@ -10870,7 +10870,7 @@ skip2422:
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2cfce7 // fdiv v7.4s, v7.4s, v12.4s
 
-skip2423:
+skip2441:
 	ADD R3<<1, R8, R0
 	WORD $0xbc40000c // ldur s12, [x0, #0]
 	WORD $0x4f8c5088 // fmls v8.4s, v4.4s, v12.s[0]
@@ -10880,7 +10880,7 @@ skip2423:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2424
+	BNE skip2442
 	ADD R3<<1, R8, R0
 	WORD $0xbc40000c // ldur s12, [x0, #0]
 	VDUP V12.S[0], V12.S4
@@ -10889,9 +10889,9 @@ skip2423:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2cfd6b // fdiv v11.4s, v11.4s, v12.4s
 
-skip2424:
+skip2442:
 	TST $7, R1
-	BEQ skip2426
+	BEQ skip2444
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -10899,7 +10899,7 @@ skip2424:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $4, R1
-	BEQ skip2427
+	BEQ skip2445
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -10910,9 +10910,9 @@ skip2424:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2427:
+skip2445:
 	TST $2, R1
-	BEQ skip2428
+	BEQ skip2446
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -10923,19 +10923,19 @@ skip2427:
 	VZIP2 V10.D2, V10.D2, V10.D2
 	ADD $8, R0, R0
 
-skip2428:
+skip2446:
 	TST $1, R1
-	BEQ skip2429
+	BEQ skip2447
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F10, 0(R0)
 
-skip2429:
-	B done2425
+skip2447:
+	B done2443
 
-skip2426:
+skip2444:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
@@ -10945,24 +10945,24 @@ skip2426:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2425:
-	B strip2407
+done2443:
+	B strip2425
 
-skip2419:
+skip2437:
 
-strip2407:
+strip2425:
 	RET
 
-skip2399:
+skip2417:
 	CMP $4, R1
-	BNE skip2430
+	BNE skip2448
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $16, R1
-	BLT skip2431
+	BLT skip2449
 
-chunk2432:
+chunk2450:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -10983,9 +10983,9 @@ chunk2432:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2433
+	BLE skip2451
 
-loop2434:
+loop2452:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -11014,9 +11014,9 @@ loop2434:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2434
+	BNE loop2452
 
-skip2433:
+skip2451:
 	FMOVQ 64(R0), F16
 	WORD $0x3cc000f1 // ldur q17, [x7, #0]
 	VFMLA V16.S4, V0.S4, V17.S4
@@ -11071,7 +11071,7 @@ skip2433:
 	VMOV V17.B16, V15.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2435
+	BNE skip2453
 	WORD $0xbc400110 // ldur s16, [x8, #0]
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -11079,7 +11079,7 @@ skip2433:
 	WORD $0x6e30fc42 // fdiv v2.4s, v2.4s, v16.4s
 	WORD $0x6e30fc63 // fdiv v3.4s, v3.4s, v16.4s
 
-skip2435:
+skip2453:
 	FMOVS (R8)(R3), F16
 	WORD $0x4f905004 // fmls v4.4s, v0.4s, v16.s[0]
 	WORD $0x4f905025 // fmls v5.4s, v1.4s, v16.s[0]
@@ -11099,7 +11099,7 @@ skip2435:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2436
+	BNE skip2454
 	FMOVS (R8)(R3), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc84 // fdiv v4.4s, v4.4s, v16.4s
@@ -11107,7 +11107,7 @@ skip2435:
 	WORD $0x6e30fcc6 // fdiv v6.4s, v6.4s, v16.4s
 	WORD $0x6e30fce7 // fdiv v7.4s, v7.4s, v16.4s
 
-skip2436:
+skip2454:
 	ADD R3<<1, R8, R9
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	WORD $0x4f905088 // fmls v8.4s, v4.4s, v16.s[0]
@@ -11122,7 +11122,7 @@ skip2436:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2437
+	BNE skip2455
 	ADD R3<<1, R8, R9
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	VDUP V16.S[0], V16.S4
@@ -11131,7 +11131,7 @@ skip2436:
 	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
 	WORD $0x6e30fd6b // fdiv v11.4s, v11.4s, v16.4s
 
-skip2437:
+skip2455:
 	FMOVS (R8)(R5), F16
 	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
 	WORD $0x4f90512d // fmls v13.4s, v9.4s, v16.s[0]
@@ -11140,7 +11140,7 @@ skip2437:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2438
+	BNE skip2456
 	FMOVS (R8)(R5), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fd8c // fdiv v12.4s, v12.4s, v16.4s
@@ -11148,7 +11148,7 @@ skip2437:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
 
-skip2438:
+skip2456:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -11164,13 +11164,13 @@ skip2438:
 	ADD $64, R7, R7
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2432
+	BGE chunk2450
 
-skip2431:
+skip2449:
 	TST R1, R1
-	BEQ strip2439
+	BEQ strip2457
 	CMP $8, R1
-	BGT skip2440
+	BGT skip2458
 	BIC R1->63, R1, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -11187,9 +11187,9 @@ skip2431:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2441
+	BLE skip2459
 
-loop2442:
+loop2460:
 	TBZ $5, R8, piece162
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -11232,9 +11232,9 @@ piece161:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2442
+	BNE loop2460
 
-skip2441:
+skip2459:
 	FMOVQ 64(R0), F8
 	MOVD R7, R0
 	TBZ $5, R8, piece167
@@ -11362,13 +11362,13 @@ piece181:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2443
+	BNE skip2461
 	WORD $0xbc400128 // ldur s8, [x9, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
 	WORD $0x6e28fc21 // fdiv v1.4s, v1.4s, v8.4s
 
-skip2443:
+skip2461:
 	FMOVS (R9)(R3), F8
 	WORD $0x4f885002 // fmls v2.4s, v0.4s, v8.s[0]
 	WORD $0x4f885023 // fmls v3.4s, v1.4s, v8.s[0]
@@ -11382,13 +11382,13 @@ skip2443:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2444
+	BNE skip2462
 	FMOVS (R9)(R3), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e28fc63 // fdiv v3.4s, v3.4s, v8.4s
 
-skip2444:
+skip2462:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400008 // ldur s8, [x0, #0]
 	WORD $0x4f885044 // fmls v4.4s, v2.4s, v8.s[0]
@@ -11399,31 +11399,31 @@ skip2444:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2445
+	BNE skip2463
 	ADD R3<<1, R9, R0
 	WORD $0xbc400008 // ldur s8, [x0, #0]
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
 	WORD $0x6e28fca5 // fdiv v5.4s, v5.4s, v8.4s
 
-skip2445:
+skip2463:
 	FMOVS (R9)(R5), F8
 	WORD $0x4f885086 // fmls v6.4s, v4.4s, v8.s[0]
 	WORD $0x4f8850a7 // fmls v7.4s, v5.4s, v8.s[0]
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2446
+	BNE skip2464
 	FMOVS (R9)(R5), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e28fce7 // fdiv v7.4s, v7.4s, v8.4s
 
-skip2446:
+skip2464:
 	TST $7, R1
-	BEQ skip2448
+	BEQ skip2466
 	TST $4, R1
-	BEQ skip2449
+	BEQ skip2467
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -11437,9 +11437,9 @@ skip2446:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2449:
+skip2467:
 	TST $2, R1
-	BEQ skip2450
+	BEQ skip2468
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R7, R0
@@ -11453,9 +11453,9 @@ skip2449:
 	VZIP2 V6.D2, V6.D2, V6.D2
 	ADD $8, R7, R7
 
-skip2450:
+skip2468:
 	TST $1, R1
-	BEQ skip2451
+	BEQ skip2469
 	FMOVS F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVS F2, 0(R0)
@@ -11464,10 +11464,10 @@ skip2450:
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
 
-skip2451:
-	B done2447
+skip2469:
+	B done2465
 
-skip2448:
+skip2466:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -11476,12 +11476,12 @@ skip2448:
 	ADD R2, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2447:
-	B strip2439
+done2465:
+	B strip2457
 
-skip2440:
+skip2458:
 	CMP $16, R1
-	BGT skip2452
+	BGT skip2470
 	MOVD $-8(R1), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -11507,9 +11507,9 @@ skip2440:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2453
+	BLE skip2471
 
-loop2454:
+loop2472:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -11563,9 +11563,9 @@ piece186:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2454
+	BNE loop2472
 
-skip2453:
+skip2471:
 	FMOVQ 64(R0), F16
 	MOVD R7, R0
 	WORD $0x3cc00011 // ldur q17, [x0, #0]
@@ -11721,7 +11721,7 @@ piece206:
 	VMOV V18.B16, V15.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2455
+	BNE skip2473
 	WORD $0xbc400130 // ldur s16, [x9, #0]
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -11729,7 +11729,7 @@ piece206:
 	WORD $0x6e30fc42 // fdiv v2.4s, v2.4s, v16.4s
 	WORD $0x6e30fc63 // fdiv v3.4s, v3.4s, v16.4s
 
-skip2455:
+skip2473:
 	FMOVS (R9)(R3), F16
 	WORD $0x4f905004 // fmls v4.4s, v0.4s, v16.s[0]
 	WORD $0x4f905025 // fmls v5.4s, v1.4s, v16.s[0]
@@ -11749,7 +11749,7 @@ skip2455:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2456
+	BNE skip2474
 	FMOVS (R9)(R3), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fc84 // fdiv v4.4s, v4.4s, v16.4s
@@ -11757,7 +11757,7 @@ skip2455:
 	WORD $0x6e30fcc6 // fdiv v6.4s, v6.4s, v16.4s
 	WORD $0x6e30fce7 // fdiv v7.4s, v7.4s, v16.4s
 
-skip2456:
+skip2474:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400010 // ldur s16, [x0, #0]
 	WORD $0x4f905088 // fmls v8.4s, v4.4s, v16.s[0]
@@ -11772,7 +11772,7 @@ skip2456:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2457
+	BNE skip2475
 	ADD R3<<1, R9, R0
 	WORD $0xbc400010 // ldur s16, [x0, #0]
 	VDUP V16.S[0], V16.S4
@@ -11781,7 +11781,7 @@ skip2456:
 	WORD $0x6e30fd4a // fdiv v10.4s, v10.4s, v16.4s
 	WORD $0x6e30fd6b // fdiv v11.4s, v11.4s, v16.4s
 
-skip2457:
+skip2475:
 	FMOVS (R9)(R5), F16
 	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
 	WORD $0x4f90512d // fmls v13.4s, v9.4s, v16.s[0]
@@ -11790,7 +11790,7 @@ skip2457:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2458
+	BNE skip2476
 	FMOVS (R9)(R5), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x6e30fd8c // fdiv v12.4s, v12.4s, v16.4s
@@ -11798,9 +11798,9 @@ skip2457:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e30fdef // fdiv v15.4s, v15.4s, v16.4s
 
-skip2458:
+skip2476:
 	TST $7, R1
-	BEQ skip2460
+	BEQ skip2478
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -11810,7 +11810,7 @@ skip2458:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R1
-	BEQ skip2461
+	BEQ skip2479
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -11824,9 +11824,9 @@ skip2458:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2461:
+skip2479:
 	TST $2, R1
-	BEQ skip2462
+	BEQ skip2480
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -11840,9 +11840,9 @@ skip2461:
 	VZIP2 V14.D2, V14.D2, V14.D2
 	ADD $8, R0, R0
 
-skip2462:
+skip2480:
 	TST $1, R1
-	BEQ skip2463
+	BEQ skip2481
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
@@ -11851,10 +11851,10 @@ skip2462:
 	ADD R2, R0, R0
 	FMOVS F14, 0(R0)
 
-skip2463:
-	B done2459
+skip2481:
+	B done2477
 
-skip2460:
+skip2478:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -11867,24 +11867,24 @@ skip2460:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2459:
-	B strip2439
+done2477:
+	B strip2457
 
-skip2452:
+skip2470:
 
-strip2439:
+strip2457:
 	RET
 
-skip2430:
+skip2448:
 	CMP $5, R1
-	BNE skip2464
+	BNE skip2482
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $16, R1
-	BLT skip2465
+	BLT skip2483
 
-chunk2466:
+chunk2484:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -11909,9 +11909,9 @@ chunk2466:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2467
+	BLE skip2485
 
-loop2468:
+loop2486:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -11946,9 +11946,9 @@ loop2468:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2468
+	BNE loop2486
 
-skip2467:
+skip2485:
 	FMOVQ 64(R0), F20
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
 	VFMLA V20.S4, V0.S4, V21.S4
@@ -12016,7 +12016,7 @@ skip2467:
 	VMOV V21.B16, V19.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2469
+	BNE skip2487
 	WORD $0xbc400114 // ldur s20, [x8, #0]
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc00 // fdiv v0.4s, v0.4s, v20.4s
@@ -12024,7 +12024,7 @@ skip2467:
 	WORD $0x6e34fc42 // fdiv v2.4s, v2.4s, v20.4s
 	WORD $0x6e34fc63 // fdiv v3.4s, v3.4s, v20.4s
 
-skip2469:
+skip2487:
 	FMOVS (R8)(R3), F20
 	WORD $0x4f945004 // fmls v4.4s, v0.4s, v20.s[0]
 	WORD $0x4f945025 // fmls v5.4s, v1.4s, v20.s[0]
@@ -12050,7 +12050,7 @@ skip2469:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2470
+	BNE skip2488
 	FMOVS (R8)(R3), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc84 // fdiv v4.4s, v4.4s, v20.4s
@@ -12058,7 +12058,7 @@ skip2469:
 	WORD $0x6e34fcc6 // fdiv v6.4s, v6.4s, v20.4s
 	WORD $0x6e34fce7 // fdiv v7.4s, v7.4s, v20.4s
 
-skip2470:
+skip2488:
 	ADD R3<<1, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	WORD $0x4f945088 // fmls v8.4s, v4.4s, v20.s[0]
@@ -12079,7 +12079,7 @@ skip2470:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2471
+	BNE skip2489
 	ADD R3<<1, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	VDUP V20.S[0], V20.S4
@@ -12088,7 +12088,7 @@ skip2470:
 	WORD $0x6e34fd4a // fdiv v10.4s, v10.4s, v20.4s
 	WORD $0x6e34fd6b // fdiv v11.4s, v11.4s, v20.4s
 
-skip2471:
+skip2489:
 	FMOVS (R8)(R5), F20
 	WORD $0x4f94510c // fmls v12.4s, v8.4s, v20.s[0]
 	WORD $0x4f94512d // fmls v13.4s, v9.4s, v20.s[0]
@@ -12103,7 +12103,7 @@ skip2471:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2472
+	BNE skip2490
 	FMOVS (R8)(R5), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fd8c // fdiv v12.4s, v12.4s, v20.4s
@@ -12111,7 +12111,7 @@ skip2471:
 	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
 	WORD $0x6e34fdef // fdiv v15.4s, v15.4s, v20.4s
 
-skip2472:
+skip2490:
 	ADD R3<<2, R8, R9
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	WORD $0x4f945190 // fmls v16.4s, v12.4s, v20.s[0]
@@ -12121,7 +12121,7 @@ skip2472:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2473
+	BNE skip2491
 	ADD R3<<2, R8, R8
 	WORD $0xbc400114 // ldur s20, [x8, #0]
 	VDUP V20.S[0], V20.S4
@@ -12130,7 +12130,7 @@ skip2472:
 	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
 	WORD $0x6e34fe73 // fdiv v19.4s, v19.4s, v20.4s
 
-skip2473:
+skip2491:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -12149,13 +12149,13 @@ skip2473:
 	ADD $64, R7, R7
 	SUB $16, R1, R1
 	CMP $16, R1
-	BGE chunk2466
+	BGE chunk2484
 
-skip2465:
+skip2483:
 	TST R1, R1
-	BEQ strip2474
+	BEQ strip2492
 	CMP $8, R1
-	BGT skip2475
+	BGT skip2493
 	BIC R1->63, R1, R8
 	LSL $2, R8, R8
 	SUB $32, R8, R8
@@ -12174,9 +12174,9 @@ skip2465:
 	VMOVI $0, V9.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2476
+	BLE skip2494
 
-loop2477:
+loop2495:
 	TBZ $5, R8, piece212
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -12223,9 +12223,9 @@ piece211:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2477
+	BNE loop2495
 
-skip2476:
+skip2494:
 	FMOVQ 64(R0), F10
 	MOVD R7, R0
 	TBZ $5, R8, piece217
@@ -12384,13 +12384,13 @@ piece236:
 	VMOV V12.B16, V9.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2478
+	BNE skip2496
 	WORD $0xbc40012a // ldur s10, [x9, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc00 // fdiv v0.4s, v0.4s, v10.4s
 	WORD $0x6e2afc21 // fdiv v1.4s, v1.4s, v10.4s
 
-skip2478:
+skip2496:
 	FMOVS (R9)(R3), F10
 	WORD $0x4f8a5002 // fmls v2.4s, v0.4s, v10.s[0]
 	WORD $0x4f8a5023 // fmls v3.4s, v1.4s, v10.s[0]
@@ -12408,13 +12408,13 @@ skip2478:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2479
+	BNE skip2497
 	FMOVS (R9)(R3), F10
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc42 // fdiv v2.4s, v2.4s, v10.4s
 	WORD $0x6e2afc63 // fdiv v3.4s, v3.4s, v10.4s
 
-skip2479:
+skip2497:
 	ADD R3<<1, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	WORD $0x4f8a5044 // fmls v4.4s, v2.4s, v10.s[0]
@@ -12429,14 +12429,14 @@ skip2479:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2480
+	BNE skip2498
 	ADD R3<<1, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afc84 // fdiv v4.4s, v4.4s, v10.4s
 	WORD $0x6e2afca5 // fdiv v5.4s, v5.4s, v10.4s
 
-skip2480:
+skip2498:
 	FMOVS (R9)(R5), F10
 	WORD $0x4f8a5086 // fmls v6.4s, v4.4s, v10.s[0]
 	WORD $0x4f8a50a7 // fmls v7.4s, v5.4s, v10.s[0]
@@ -12447,13 +12447,13 @@ skip2480:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2481
+	BNE skip2499
 	FMOVS (R9)(R5), F10
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	WORD $0x6e2afce7 // fdiv v7.4s, v7.4s, v10.4s
 
-skip2481:
+skip2499:
 	ADD R3<<2, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	WORD $0x4f8a50c8 // fmls v8.4s, v6.4s, v10.s[0]
@@ -12461,18 +12461,18 @@ skip2481:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2482
+	BNE skip2500
 	ADD R3<<2, R9, R0
 	WORD $0xbc40000a // ldur s10, [x0, #0]
 	VDUP V10.S[0], V10.S4
 	WORD $0x6e2afd08 // fdiv v8.4s, v8.4s, v10.4s
 	WORD $0x6e2afd29 // fdiv v9.4s, v9.4s, v10.4s
 
-skip2482:
+skip2500:
 	TST $7, R1
-	BEQ skip2484
+	BEQ skip2502
 	TST $4, R1
-	BEQ skip2485
+	BEQ skip2503
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -12489,9 +12489,9 @@ skip2482:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2485:
+skip2503:
 	TST $2, R1
-	BEQ skip2486
+	BEQ skip2504
 	FMOVD F0, 0(R7)
 	VZIP2 V0.D2, V0.D2, V0.D2
 	ADD R2, R7, R0
@@ -12508,9 +12508,9 @@ skip2485:
 	VZIP2 V8.D2, V8.D2, V8.D2
 	ADD $8, R7, R7
 
-skip2486:
+skip2504:
 	TST $1, R1
-	BEQ skip2487
+	BEQ skip2505
 	FMOVS F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVS F2, 0(R0)
@@ -12521,10 +12521,10 @@ skip2486:
 	ADD R2, R0, R0
 	FMOVS F8, 0(R0)
 
-skip2487:
-	B done2483
+skip2505:
+	B done2501
 
-skip2484:
+skip2502:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -12535,12 +12535,12 @@ skip2484:
 	ADD R2, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2483:
-	B strip2474
+done2501:
+	B strip2492
 
-skip2475:
+skip2493:
 	CMP $16, R1
-	BGT skip2488
+	BGT skip2506
 	MOVD $-8(R1), R8
 	BIC R8->63, R8, R8
 	LSL $2, R8, R8
@@ -12570,9 +12570,9 @@ skip2475:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2489
+	BLE skip2507
 
-loop2490:
+loop2508:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -12632,9 +12632,9 @@ piece241:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2490
+	BNE loop2508
 
-skip2489:
+skip2507:
 	FMOVQ 64(R0), F20
 	MOVD R7, R0
 	WORD $0x3cc00015 // ldur q21, [x0, #0]
@@ -12828,7 +12828,7 @@ piece266:
 	VMOV V22.B16, V19.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2491
+	BNE skip2509
 	WORD $0xbc400134 // ldur s20, [x9, #0]
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc00 // fdiv v0.4s, v0.4s, v20.4s
@@ -12836,7 +12836,7 @@ piece266:
 	WORD $0x6e34fc42 // fdiv v2.4s, v2.4s, v20.4s
 	WORD $0x6e34fc63 // fdiv v3.4s, v3.4s, v20.4s
 
-skip2491:
+skip2509:
 	FMOVS (R9)(R3), F20
 	WORD $0x4f945004 // fmls v4.4s, v0.4s, v20.s[0]
 	WORD $0x4f945025 // fmls v5.4s, v1.4s, v20.s[0]
@@ -12862,7 +12862,7 @@ skip2491:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2492
+	BNE skip2510
 	FMOVS (R9)(R3), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fc84 // fdiv v4.4s, v4.4s, v20.4s
@@ -12870,7 +12870,7 @@ skip2491:
 	WORD $0x6e34fcc6 // fdiv v6.4s, v6.4s, v20.4s
 	WORD $0x6e34fce7 // fdiv v7.4s, v7.4s, v20.4s
 
-skip2492:
+skip2510:
 	ADD R3<<1, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	WORD $0x4f945088 // fmls v8.4s, v4.4s, v20.s[0]
@@ -12891,7 +12891,7 @@ skip2492:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2493
+	BNE skip2511
 	ADD R3<<1, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	VDUP V20.S[0], V20.S4
@@ -12900,7 +12900,7 @@ skip2492:
 	WORD $0x6e34fd4a // fdiv v10.4s, v10.4s, v20.4s
 	WORD $0x6e34fd6b // fdiv v11.4s, v11.4s, v20.4s
 
-skip2493:
+skip2511:
 	FMOVS (R9)(R5), F20
 	WORD $0x4f94510c // fmls v12.4s, v8.4s, v20.s[0]
 	WORD $0x4f94512d // fmls v13.4s, v9.4s, v20.s[0]
@@ -12915,7 +12915,7 @@ skip2493:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2494
+	BNE skip2512
 	FMOVS (R9)(R5), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x6e34fd8c // fdiv v12.4s, v12.4s, v20.4s
@@ -12923,7 +12923,7 @@ skip2493:
 	WORD $0x6e34fdce // fdiv v14.4s, v14.4s, v20.4s
 	WORD $0x6e34fdef // fdiv v15.4s, v15.4s, v20.4s
 
-skip2494:
+skip2512:
 	ADD R3<<2, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	WORD $0x4f945190 // fmls v16.4s, v12.4s, v20.s[0]
@@ -12933,7 +12933,7 @@ skip2494:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2495
+	BNE skip2513
 	ADD R3<<2, R9, R0
 	WORD $0xbc400014 // ldur s20, [x0, #0]
 	VDUP V20.S[0], V20.S4
@@ -12942,9 +12942,9 @@ skip2494:
 	WORD $0x6e34fe52 // fdiv v18.4s, v18.4s, v20.4s
 	WORD $0x6e34fe73 // fdiv v19.4s, v19.4s, v20.4s
 
-skip2495:
+skip2513:
 	TST $7, R1
-	BEQ skip2497
+	BEQ skip2515
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -12956,7 +12956,7 @@ skip2495:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $4, R1
-	BEQ skip2498
+	BEQ skip2516
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -12973,9 +12973,9 @@ skip2495:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2498:
+skip2516:
 	TST $2, R1
-	BEQ skip2499
+	BEQ skip2517
 	FMOVD F2, 0(R0)
 	VZIP2 V2.D2, V2.D2, V2.D2
 	ADD R2, R0, R3
@@ -12992,9 +12992,9 @@ skip2498:
 	VZIP2 V18.D2, V18.D2, V18.D2
 	ADD $8, R0, R0
 
-skip2499:
+skip2517:
 	TST $1, R1
-	BEQ skip2500
+	BEQ skip2518
 	FMOVS F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVS F6, 0(R0)
@@ -13005,10 +13005,10 @@ skip2499:
 	ADD R2, R0, R0
 	FMOVS F18, 0(R0)
 
-skip2500:
-	B done2496
+skip2518:
+	B done2514
 
-skip2497:
+skip2515:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -13024,15 +13024,15 @@ skip2497:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2496:
-	B strip2474
+done2514:
+	B strip2492
 
-skip2488:
+skip2506:
 
-strip2474:
+strip2492:
 	RET
 
-skip2464:
+skip2482:
 	RET
 
 // func eliminateNEONF32(m int, n int, a *float32, aRow int, left int, width int, pivots *int)
@@ -13053,7 +13053,7 @@ TEXT ·eliminateNEONF32(SB), NOSPLIT, $32-56
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2501:
+search2519:
 	ADD R3<<2, R4, R8
 	MOVWU 0(R8), R8
 	ADDW R8, R8, R8
@@ -13064,9 +13064,9 @@ search2501:
 	ADD $1, R5, R5
 	MOVD m+0(FP), R8
 	CMP R8, R5
-	BLT search2501
+	BLT search2519
 
-step2502:
+step2520:
 	MOVD pivots+48(FP), R4
 	ADD R3<<3, R4, R4
 	MOVD R6, 0(R4)
@@ -13078,17 +13078,17 @@ step2502:
 	ADD R3<<2, R4, R4
 	WORD $0xbc400082 // ldur s2, [x4, #0]
 	TST R7, R7
-	BNE skip2503
+	BNE skip2521
 	FMOVQ 80(R0), F2
 
-skip2503:
+skip2521:
 	MOVD 24(RSP), R4
 	MOVD 16(RSP), R5
 	SUB R5, R1, R5
 	CMP $32, R4
-	BLT skip2504
+	BLT skip2522
 
-chunk2505:
+chunk2523:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	ADD R6<<0, R5, R7
@@ -13099,9 +13099,9 @@ chunk2505:
 	ADD $32, R5, R5
 	SUB $32, R4, R4
 	CMP $32, R4
-	BGE chunk2505
+	BGE chunk2523
 
-skip2504:
+skip2522:
 	MOVD R3, R4
 	FMOVD R3, F3
 	VDUP V3.S[0], V3.S4
@@ -13134,10 +13134,10 @@ skip2504:
 	VBSL V5.B16, V0.B16, V3.B16
 	MOVD m+0(FP), R5
 	CMP R5, R3
-	BLT skip2506
+	BLT skip2524
 	RET
 
-skip2506:
+skip2524:
 	ADD R2, R1, R1
 	MOVD R3, R5
 	MOVD n+8(FP), R6
@@ -13148,7 +13148,7 @@ skip2506:
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search2507:
+search2525:
 	ADD R4<<2, R8, R10
 	WORD $0xbc400140 // ldur s0, [x10, #0]
 	FDIVS F2, F0, F0
@@ -13169,10 +13169,10 @@ search2507:
 	ADD $1, R9, R9
 	MOVD m+0(FP), R10
 	CMP R10, R9
-	BLT search2507
+	BLT search2525
 	MOVD n+8(FP), R4
 	CMP R4, R3
-	BLT step2502
+	BLT step2520
 	RET
 
 // func transposeNEONF32(m int, n int, dst *float32, dstRow int, src *float32, srcRow int)
@@ -13186,27 +13186,27 @@ TEXT ·transposeNEONF32(SB), NOSPLIT, $0-48
 	ADD R1<<1, R1, R4
 	MOVD m+0(FP), R5
 	CMP $8, R5
-	BLT skip2509
+	BLT skip2527
 	CMP R0, R1
-	BGE skip2511
+	BGE skip2529
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD n+8(FP), R7
 
-cover2512:
+cover2530:
 	CMP $4, R7
-	BLT skip2513
+	BLT skip2531
 
-chunk2514:
+chunk2532:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD m+0(FP), R10
 
-cover2515:
+cover2533:
 	CMP $8, R10
-	BLT skip2516
+	BLT skip2534
 
-chunk2517:
+chunk2535:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -13257,59 +13257,59 @@ chunk2517:
 	ADD R2<<3, R9, R9
 	SUB $8, R10, R10
 	CMP $8, R10
-	BGE chunk2517
+	BGE chunk2535
 
-skip2516:
+skip2534:
 	TST R10, R10
-	BEQ skip2518
+	BEQ skip2536
 	SUB $8, R10, R10
 	MUL R1, R10, R11
 	ADD R11, R8, R8
 	MUL R2, R10, R10
 	ADD R10, R9, R9
 	MOVD $8, R10
-	B cover2515
+	B cover2533
 
-skip2518:
+skip2536:
 	ADD R2<<2, R5, R5
 	ADD R0<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2514
+	BGE chunk2532
 
-skip2513:
+skip2531:
 	TST R7, R7
-	BEQ skip2519
+	BEQ skip2537
 	SUB $4, R7, R7
 	MUL R2, R7, R8
 	ADD R8, R5, R5
 	MUL R0, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2512
+	B cover2530
 
-skip2519:
-	B done2510
+skip2537:
+	B done2528
 
-skip2511:
+skip2529:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2520:
+cover2538:
 	CMP $8, R7
-	BLT skip2521
+	BLT skip2539
 
-chunk2522:
+chunk2540:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2523:
+cover2541:
 	CMP $4, R10
-	BLT skip2524
+	BLT skip2542
 
-chunk2525:
+chunk2543:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -13368,61 +13368,61 @@ chunk2525:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2525
+	BGE chunk2543
 
-skip2524:
+skip2542:
 	TST R10, R10
-	BEQ skip2526
+	BEQ skip2544
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2523
+	B cover2541
 
-skip2526:
+skip2544:
 	ADD R1<<3, R5, R5
 	ADD R2<<3, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2522
+	BGE chunk2540
 
-skip2521:
+skip2539:
 	TST R7, R7
-	BEQ skip2527
+	BEQ skip2545
 	SUB $8, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $8, R7
-	B cover2520
+	B cover2538
+
+skip2545:
+
+done2528:
+	B done2526
 
 skip2527:
-
-done2510:
-	B done2508
-
-skip2509:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover2528:
+cover2546:
 	CMP $4, R7
-	BLT skip2529
+	BLT skip2547
 
-chunk2530:
+chunk2548:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover2531:
+cover2549:
 	CMP $4, R10
-	BLT skip2532
+	BLT skip2550
 
-chunk2533:
+chunk2551:
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<0, R8, R11
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -13457,40 +13457,40 @@ chunk2533:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2533
+	BGE chunk2551
 
-skip2532:
+skip2550:
 	TST R10, R10
-	BEQ skip2534
+	BEQ skip2552
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover2531
+	B cover2549
 
-skip2534:
+skip2552:
 	ADD R1<<2, R5, R5
 	ADD R2<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk2530
+	BGE chunk2548
 
-skip2529:
+skip2547:
 	TST R7, R7
-	BEQ skip2535
+	BEQ skip2553
 	SUB $4, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover2528
+	B cover2546
 
-skip2535:
+skip2553:
 
-done2508:
+done2526:
 	RET
 
 // func multiplyNEONF64(m int, n int, k int, a *float64, aRow int, aCol int, b *float64, bRow int, bPanel int, c *float64, cRow int, scale float64, mode uint64)
@@ -13517,16 +13517,16 @@ TEXT ·multiplyNEONF64(SB), NOSPLIT, $72-104
 	ADD R0<<1, R0, R5
 	ADD R0<<2, R0, R6
 	CMP $6, R4
-	BLT skip2536
+	BLT skip2554
 
-chunk2537:
+chunk2555:
 	MOVD n+8(FP), R7
 	MOVD b+48(FP), R8
 	MOVD 56(RSP), R9
 	CMP $8, R7
-	BLT skip2538
+	BLT skip2556
 
-chunk2539:
+chunk2557:
 	MOVD 48(RSP), R10
 	MOVD R8, R11
 	PRFM 56(R9), PLDL1KEEP
@@ -13566,16 +13566,16 @@ chunk2539:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	CMP $8, R1
-	BNE skip2540
+	BNE skip2558
 	ADD R0<<0, R10, R13
 	ADD R0<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R0<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2541
+	BLT skip2559
 
-chunk2542:
+chunk2560:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13724,17 +13724,17 @@ chunk2542:
 	ADD $32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2542
+	BGE chunk2560
 
-skip2541:
+skip2559:
 
-skip2540:
+skip2558:
 	CMP $8, R0
-	BNE skip2543
+	BNE skip2561
 	CMP $4, R12
-	BLT skip2544
+	BLT skip2562
 
-chunk2545:
+chunk2563:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13881,15 +13881,15 @@ chunk2545:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2545
+	BGE chunk2563
 
-skip2544:
+skip2562:
 
-skip2543:
+skip2561:
 	TST R12, R12
-	BLE skip2546
+	BLE skip2564
 
-loop2547:
+loop2565:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -13929,14 +13929,14 @@ loop2547:
 	ADD R1, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2547
+	BNE loop2565
 
-skip2546:
+skip2564:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R10
 	TST $1, R10
-	BNE skip2549
+	BNE skip2567
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	WORD $0x6e79dc21 // fmul v1.2d, v1.2d, v25.2d
 	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
@@ -13961,9 +13961,9 @@ skip2546:
 	WORD $0x6e79deb5 // fmul v21.2d, v21.2d, v25.2d
 	WORD $0x6e78ded6 // fmul v22.2d, v22.2d, v24.2d
 	WORD $0x6e79def7 // fmul v23.2d, v23.2d, v25.2d
-	B done2548
+	B done2566
 
-skip2549:
+skip2567:
 	WORD $0x3cc0013a // ldur q26, [x9, #0]
 	VFMLA V24.D2, V0.D2, V26.D2
 	VMOV V26.B16, V0.B16
@@ -14042,7 +14042,7 @@ skip2549:
 	VFMLA V25.D2, V23.D2, V24.D2
 	VMOV V24.B16, V23.B16
 
-done2548:
+done2566:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R10
@@ -14065,13 +14065,13 @@ done2548:
 	ADD $64, R9, R9
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2539
+	BGE chunk2557
 
-skip2538:
+skip2556:
 	TST R7, R7
-	BEQ strip2550
+	BEQ strip2568
 	CMP $4, R7
-	BGT skip2551
+	BGT skip2569
 	BIC R7->63, R7, R10
 	LSL $3, R10, R10
 	SUB $32, R10, R10
@@ -14092,9 +14092,9 @@ skip2538:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2552
+	BLE skip2570
 
-loop2553:
+loop2571:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -14139,14 +14139,14 @@ piece1:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2553
+	BNE loop2571
 
-skip2552:
+skip2570:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2555
+	BNE skip2573
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -14159,9 +14159,9 @@ skip2552:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2554
+	B done2572
 
-skip2555:
+skip2573:
 	MOVD R9, R8
 	TBZ $5, R10, piece6
 	FMOVQ (R8), F14
@@ -14319,11 +14319,11 @@ piece25:
 	VFMLA V13.D2, V11.D2, V15.D2
 	VMOV V15.B16, V11.B16
 
-done2554:
+done2572:
 	TST $3, R7
-	BEQ skip2557
+	BEQ skip2575
 	TST $2, R7
-	BEQ skip2558
+	BEQ skip2576
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R3, R9, R8
@@ -14343,9 +14343,9 @@ done2554:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2558:
+skip2576:
 	TST $1, R7
-	BEQ skip2559
+	BEQ skip2577
 	FMOVD F0, 0(R9)
 	ADD R3, R9, R7
 	FMOVD F2, 0(R7)
@@ -14358,10 +14358,10 @@ skip2558:
 	ADD R3, R7, R7
 	FMOVD F10, 0(R7)
 
-skip2559:
-	B done2556
+skip2577:
+	B done2574
 
-skip2557:
+skip2575:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -14374,12 +14374,12 @@ skip2557:
 	ADD R3, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2556:
-	B strip2550
+done2574:
+	B strip2568
 
-skip2551:
+skip2569:
 	CMP $8, R7
-	BGT skip2560
+	BGT skip2578
 	MOVD $-4(R7), R10
 	BIC R10->63, R10, R10
 	LSL $3, R10, R10
@@ -14413,9 +14413,9 @@ skip2551:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R12
 	TST R12, R12
-	BLE skip2561
+	BLE skip2579
 
-loop2562:
+loop2580:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -14475,14 +14475,14 @@ piece29:
 	ADD R1, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2562
+	BNE loop2580
 
-skip2561:
+skip2579:
 	FMOVQ 16(RSP), F24
 	FMOVQ 32(RSP), F25
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2564
+	BNE skip2582
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	WORD $0x6e79dc21 // fmul v1.2d, v1.2d, v25.2d
 	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
@@ -14507,9 +14507,9 @@ skip2561:
 	WORD $0x6e79deb5 // fmul v21.2d, v21.2d, v25.2d
 	WORD $0x6e78ded6 // fmul v22.2d, v22.2d, v24.2d
 	WORD $0x6e79def7 // fmul v23.2d, v23.2d, v25.2d
-	B done2563
+	B done2581
 
-skip2564:
+skip2582:
 	MOVD R9, R8
 	WORD $0x3cc0011a // ldur q26, [x8, #0]
 	VFMLA V24.D2, V0.D2, V26.D2
@@ -14709,9 +14709,9 @@ piece53:
 	VFMLA V25.D2, V23.D2, V27.D2
 	VMOV V27.B16, V23.B16
 
-done2563:
+done2581:
 	TST $3, R7
-	BEQ skip2566
+	BEQ skip2584
 	FSTPQ (F0, F1), 0(R9)
 	ADD R3, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -14725,7 +14725,7 @@ done2563:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $2, R7
-	BEQ skip2567
+	BEQ skip2585
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R3, R8, R9
@@ -14745,9 +14745,9 @@ done2563:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2567:
+skip2585:
 	TST $1, R7
-	BEQ skip2568
+	BEQ skip2586
 	FMOVD F2, 0(R8)
 	ADD R3, R8, R7
 	FMOVD F6, 0(R7)
@@ -14760,10 +14760,10 @@ skip2567:
 	ADD R3, R7, R7
 	FMOVD F22, 0(R7)
 
-skip2568:
-	B done2565
+skip2586:
+	B done2583
 
-skip2566:
+skip2584:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R3, R9, R7
@@ -14782,12 +14782,12 @@ skip2566:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2565:
-	B strip2550
+done2583:
+	B strip2568
 
-skip2560:
+skip2578:
 
-strip2550:
+strip2568:
 	MOVD $6, R7
 	MUL R7, R0, R7
 	MOVD 48(RSP), R8
@@ -14800,23 +14800,23 @@ strip2550:
 	MOVD R7, 56(RSP)
 	SUB $6, R4, R4
 	CMP $6, R4
-	BGE chunk2537
+	BGE chunk2555
 
-skip2536:
+skip2554:
 	TST R4, R4
-	BNE skip2569
+	BNE skip2587
 	RET
 
-skip2569:
+skip2587:
 	CMP $1, R4
-	BNE skip2570
+	BNE skip2588
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 56(RSP), R4
 	CMP $8, R0
-	BLT skip2571
+	BLT skip2589
 
-chunk2572:
+chunk2590:
 	MOVD 48(RSP), R5
 	MOVD R3, R6
 	PRFM 56(R4), PLDL1KEEP
@@ -14826,9 +14826,9 @@ chunk2572:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2573
+	BLE skip2591
 
-loop2574:
+loop2592:
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
 	WORD $0x3cc100c5 // ldur q5, [x6, #16]
 	WORD $0x3cc200c6 // ldur q6, [x6, #32]
@@ -14841,21 +14841,21 @@ loop2574:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2574
+	BNE loop2592
 
-skip2573:
+skip2591:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BNE skip2576
+	BNE skip2594
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2575
+	B done2593
 
-skip2576:
+skip2594:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.D2, V0.D2, V6.D2
 	VMOV V6.B16, V0.B16
@@ -14869,7 +14869,7 @@ skip2576:
 	VFMLA V5.D2, V3.D2, V4.D2
 	VMOV V4.B16, V3.B16
 
-done2575:
+done2593:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 64(RSP), R5
@@ -14877,13 +14877,13 @@ done2575:
 	ADD $64, R4, R4
 	SUB $8, R0, R0
 	CMP $8, R0
-	BGE chunk2572
+	BGE chunk2590
 
-skip2571:
+skip2589:
 	TST R0, R0
-	BEQ strip2577
+	BEQ strip2595
 	CMP $4, R0
-	BGT skip2578
+	BGT skip2596
 	BIC R0->63, R0, R5
 	LSL $3, R5, R5
 	SUB $32, R5, R5
@@ -14894,9 +14894,9 @@ skip2571:
 	VMOVI $0, V1.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2579
+	BLE skip2597
 
-loop2580:
+loop2598:
 	TBZ $5, R5, piece58
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -14924,19 +14924,19 @@ piece57:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2580
+	BNE loop2598
 
-skip2579:
+skip2597:
 	FMOVQ 16(RSP), F2
 	FMOVQ 32(RSP), F3
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2582
+	BNE skip2600
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
-	B done2581
+	B done2599
 
-skip2582:
+skip2600:
 	TBZ $5, R5, piece62
 	FMOVQ (R4), F4
 	FMOVQ 16(R4), F5
@@ -14963,32 +14963,32 @@ piece61:
 	VFMLA V3.D2, V1.D2, V5.D2
 	VMOV V5.B16, V1.B16
 
-done2581:
+done2599:
 	TST $3, R0
-	BEQ skip2584
+	BEQ skip2602
 	TST $2, R0
-	BEQ skip2585
+	BEQ skip2603
 	FMOVQ F0, 0(R4)
 	VMOV V1.B16, V0.B16
 	ADD $16, R4, R4
 
-skip2585:
+skip2603:
 	TST $1, R0
-	BEQ skip2586
+	BEQ skip2604
 	FMOVD F0, 0(R4)
 
-skip2586:
-	B done2583
+skip2604:
+	B done2601
 
-skip2584:
+skip2602:
 	FSTPQ (F0, F1), 0(R4)
 
-done2583:
-	B strip2577
+done2601:
+	B strip2595
 
-skip2578:
+skip2596:
 	CMP $8, R0
-	BGT skip2587
+	BGT skip2605
 	MOVD $-4(R0), R5
 	BIC R5->63, R5, R5
 	LSL $3, R5, R5
@@ -15002,9 +15002,9 @@ skip2578:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2588
+	BLE skip2606
 
-loop2589:
+loop2607:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R8
@@ -15037,21 +15037,21 @@ piece65:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2589
+	BNE loop2607
 
-skip2588:
+skip2606:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BNE skip2591
+	BNE skip2609
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2590
+	B done2608
 
-skip2591:
+skip2609:
 	WORD $0x3cc00086 // ldur q6, [x4, #0]
 	VFMLA V4.D2, V0.D2, V6.D2
 	VMOV V6.B16, V0.B16
@@ -15085,47 +15085,47 @@ piece69:
 	VFMLA V5.D2, V3.D2, V7.D2
 	VMOV V7.B16, V3.B16
 
-done2590:
+done2608:
 	TST $3, R0
-	BEQ skip2593
+	BEQ skip2611
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $2, R0
-	BEQ skip2594
+	BEQ skip2612
 	FMOVQ F2, 0(R1)
 	VMOV V3.B16, V2.B16
 	ADD $16, R1, R1
 
-skip2594:
+skip2612:
 	TST $1, R0
-	BEQ skip2595
+	BEQ skip2613
 	FMOVD F2, 0(R1)
 
-skip2595:
-	B done2592
+skip2613:
+	B done2610
 
-skip2593:
+skip2611:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2592:
-	B strip2577
+done2610:
+	B strip2595
 
-skip2587:
+skip2605:
 
-strip2577:
+strip2595:
 	RET
 
-skip2570:
+skip2588:
 	CMP $2, R4
-	BNE skip2596
+	BNE skip2614
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $8, R4
-	BLT skip2597
+	BLT skip2615
 
-chunk2598:
+chunk2616:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -15141,9 +15141,9 @@ chunk2598:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2599
+	BLE skip2617
 
-loop2600:
+loop2618:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -15161,14 +15161,14 @@ loop2600:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2600
+	BNE loop2618
 
-skip2599:
+skip2617:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2602
+	BNE skip2620
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -15177,9 +15177,9 @@ skip2599:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2601
+	B done2619
 
-skip2602:
+skip2620:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	VFMLA V8.D2, V0.D2, V10.D2
 	VMOV V10.B16, V0.B16
@@ -15206,7 +15206,7 @@ skip2602:
 	VFMLA V9.D2, V7.D2, V8.D2
 	VMOV V8.B16, V7.B16
 
-done2601:
+done2619:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -15217,13 +15217,13 @@ done2601:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2598
+	BGE chunk2616
 
-skip2597:
+skip2615:
 	TST R4, R4
-	BEQ strip2603
+	BEQ strip2621
 	CMP $4, R4
-	BGT skip2604
+	BGT skip2622
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -15236,9 +15236,9 @@ skip2597:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2605
+	BLE skip2623
 
-loop2606:
+loop2624:
 	TBZ $5, R7, piece74
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -15269,21 +15269,21 @@ piece73:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2606
+	BNE loop2624
 
-skip2605:
+skip2623:
 	FMOVQ 16(RSP), F4
 	FMOVQ 32(RSP), F5
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2608
+	BNE skip2626
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
 	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
 	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
-	B done2607
+	B done2625
 
-skip2608:
+skip2626:
 	MOVD R6, R0
 	TBZ $5, R7, piece78
 	FMOVQ (R0), F6
@@ -15337,11 +15337,11 @@ piece81:
 	VFMLA V5.D2, V3.D2, V7.D2
 	VMOV V7.B16, V3.B16
 
-done2607:
+done2625:
 	TST $3, R4
-	BEQ skip2610
+	BEQ skip2628
 	TST $2, R4
-	BEQ skip2611
+	BEQ skip2629
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -15349,27 +15349,27 @@ done2607:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2611:
+skip2629:
 	TST $1, R4
-	BEQ skip2612
+	BEQ skip2630
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2612:
-	B done2609
+skip2630:
+	B done2627
 
-skip2610:
+skip2628:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2609:
-	B strip2603
+done2627:
+	B strip2621
 
-skip2604:
+skip2622:
 	CMP $8, R4
-	BGT skip2613
+	BGT skip2631
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -15387,9 +15387,9 @@ skip2604:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2614
+	BLE skip2632
 
-loop2615:
+loop2633:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -15427,14 +15427,14 @@ piece85:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2615
+	BNE loop2633
 
-skip2614:
+skip2632:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2617
+	BNE skip2635
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -15443,9 +15443,9 @@ skip2614:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2616
+	B done2634
 
-skip2617:
+skip2635:
 	MOVD R6, R0
 	WORD $0x3cc0000a // ldur q10, [x0, #0]
 	VFMLA V8.D2, V0.D2, V10.D2
@@ -15513,15 +15513,15 @@ piece93:
 	VFMLA V9.D2, V7.D2, V11.D2
 	VMOV V11.B16, V7.B16
 
-done2616:
+done2634:
 	TST $3, R4
-	BEQ skip2619
+	BEQ skip2637
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2620
+	BEQ skip2638
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -15529,41 +15529,41 @@ done2616:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2620:
+skip2638:
 	TST $1, R4
-	BEQ skip2621
+	BEQ skip2639
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2621:
-	B done2618
+skip2639:
+	B done2636
 
-skip2619:
+skip2637:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2618:
-	B strip2603
+done2636:
+	B strip2621
 
-skip2613:
+skip2631:
 
-strip2603:
+strip2621:
 	RET
 
-skip2596:
+skip2614:
 	CMP $3, R4
-	BNE skip2622
+	BNE skip2640
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 56(RSP), R6
 	CMP $8, R4
-	BLT skip2623
+	BLT skip2641
 
-chunk2624:
+chunk2642:
 	MOVD 48(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -15585,9 +15585,9 @@ chunk2624:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2625
+	BLE skip2643
 
-loop2626:
+loop2644:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -15611,14 +15611,14 @@ loop2626:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2626
+	BNE loop2644
 
-skip2625:
+skip2643:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BNE skip2628
+	BNE skip2646
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -15631,9 +15631,9 @@ skip2625:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2627
+	B done2645
 
-skip2628:
+skip2646:
 	WORD $0x3cc000ce // ldur q14, [x6, #0]
 	VFMLA V12.D2, V0.D2, V14.D2
 	VMOV V14.B16, V0.B16
@@ -15673,7 +15673,7 @@ skip2628:
 	VFMLA V13.D2, V11.D2, V12.D2
 	VMOV V12.B16, V11.B16
 
-done2627:
+done2645:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -15687,13 +15687,13 @@ done2627:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2624
+	BGE chunk2642
 
-skip2623:
+skip2641:
 	TST R4, R4
-	BEQ strip2629
+	BEQ strip2647
 	CMP $4, R4
-	BGT skip2630
+	BGT skip2648
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -15708,9 +15708,9 @@ skip2623:
 	VMOVI $0, V5.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2631
+	BLE skip2649
 
-loop2632:
+loop2650:
 	TBZ $5, R7, piece98
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -15745,23 +15745,23 @@ piece97:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2632
+	BNE loop2650
 
-skip2631:
+skip2649:
 	FMOVQ 16(RSP), F6
 	FMOVQ 32(RSP), F7
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2634
+	BNE skip2652
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
 	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
 	WORD $0x6e67dca5 // fmul v5.2d, v5.2d, v7.2d
-	B done2633
+	B done2651
 
-skip2634:
+skip2652:
 	MOVD R6, R0
 	TBZ $5, R7, piece102
 	FMOVQ (R0), F8
@@ -15841,11 +15841,11 @@ piece109:
 	VFMLA V7.D2, V5.D2, V9.D2
 	VMOV V9.B16, V5.B16
 
-done2633:
+done2651:
 	TST $3, R4
-	BEQ skip2636
+	BEQ skip2654
 	TST $2, R4
-	BEQ skip2637
+	BEQ skip2655
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R3, R6, R0
@@ -15856,31 +15856,31 @@ done2633:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2637:
+skip2655:
 	TST $1, R4
-	BEQ skip2638
+	BEQ skip2656
 	FMOVD F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F4, 0(R0)
 
-skip2638:
-	B done2635
+skip2656:
+	B done2653
 
-skip2636:
+skip2654:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R3, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2635:
-	B strip2629
+done2653:
+	B strip2647
 
-skip2630:
+skip2648:
 	CMP $8, R4
-	BGT skip2639
+	BGT skip2657
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -15902,9 +15902,9 @@ skip2630:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2640
+	BLE skip2658
 
-loop2641:
+loop2659:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -15948,14 +15948,14 @@ piece113:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2641
+	BNE loop2659
 
-skip2640:
+skip2658:
 	FMOVQ 16(RSP), F12
 	FMOVQ 32(RSP), F13
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2643
+	BNE skip2661
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	WORD $0x6e6ddc21 // fmul v1.2d, v1.2d, v13.2d
 	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
@@ -15968,9 +15968,9 @@ skip2640:
 	WORD $0x6e6ddd29 // fmul v9.2d, v9.2d, v13.2d
 	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
 	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	B done2642
+	B done2660
 
-skip2643:
+skip2661:
 	MOVD R6, R0
 	WORD $0x3cc0000e // ldur q14, [x0, #0]
 	VFMLA V12.D2, V0.D2, V14.D2
@@ -16071,9 +16071,9 @@ piece125:
 	VFMLA V13.D2, V11.D2, V15.D2
 	VMOV V15.B16, V11.B16
 
-done2642:
+done2660:
 	TST $3, R4
-	BEQ skip2645
+	BEQ skip2663
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -16081,7 +16081,7 @@ done2642:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2646
+	BEQ skip2664
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -16092,19 +16092,19 @@ done2642:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2646:
+skip2664:
 	TST $1, R4
-	BEQ skip2647
+	BEQ skip2665
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F10, 0(R0)
 
-skip2647:
-	B done2644
+skip2665:
+	B done2662
 
-skip2645:
+skip2663:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
@@ -16114,24 +16114,24 @@ skip2645:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2644:
-	B strip2629
+done2662:
+	B strip2647
 
-skip2639:
+skip2657:
 
-strip2629:
+strip2647:
 	RET
 
-skip2622:
+skip2640:
 	CMP $4, R4
-	BNE skip2648
+	BNE skip2666
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $8, R4
-	BLT skip2649
+	BLT skip2667
 
-chunk2650:
+chunk2668:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -16159,9 +16159,9 @@ chunk2650:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2651
+	BLE skip2669
 
-loop2652:
+loop2670:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -16190,14 +16190,14 @@ loop2652:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2652
+	BNE loop2670
 
-skip2651:
+skip2669:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2654
+	BNE skip2672
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
@@ -16214,9 +16214,9 @@ skip2651:
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
 	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
 	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
-	B done2653
+	B done2671
 
-skip2654:
+skip2672:
 	WORD $0x3cc000f2 // ldur q18, [x7, #0]
 	VFMLA V16.D2, V0.D2, V18.D2
 	VMOV V18.B16, V0.B16
@@ -16269,7 +16269,7 @@ skip2654:
 	VFMLA V17.D2, V15.D2, V16.D2
 	VMOV V16.B16, V15.B16
 
-done2653:
+done2671:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -16286,13 +16286,13 @@ done2653:
 	ADD $64, R7, R7
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2650
+	BGE chunk2668
 
-skip2649:
+skip2667:
 	TST R4, R4
-	BEQ strip2655
+	BEQ strip2673
 	CMP $4, R4
-	BGT skip2656
+	BGT skip2674
 	BIC R4->63, R4, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -16309,9 +16309,9 @@ skip2649:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2657
+	BLE skip2675
 
-loop2658:
+loop2676:
 	TBZ $5, R8, piece130
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -16349,14 +16349,14 @@ piece129:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2658
+	BNE loop2676
 
-skip2657:
+skip2675:
 	FMOVQ 16(RSP), F8
 	FMOVQ 32(RSP), F9
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2660
+	BNE skip2678
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	WORD $0x6e69dc21 // fmul v1.2d, v1.2d, v9.2d
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
@@ -16365,9 +16365,9 @@ skip2657:
 	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
 	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
 	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	B done2659
+	B done2677
 
-skip2660:
+skip2678:
 	MOVD R7, R0
 	TBZ $5, R8, piece134
 	FMOVQ (R0), F10
@@ -16473,11 +16473,11 @@ piece145:
 	VFMLA V9.D2, V7.D2, V11.D2
 	VMOV V11.B16, V7.B16
 
-done2659:
+done2677:
 	TST $3, R4
-	BEQ skip2662
+	BEQ skip2680
 	TST $2, R4
-	BEQ skip2663
+	BEQ skip2681
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -16491,9 +16491,9 @@ done2659:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2663:
+skip2681:
 	TST $1, R4
-	BEQ skip2664
+	BEQ skip2682
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVD F2, 0(R0)
@@ -16502,10 +16502,10 @@ skip2663:
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2664:
-	B done2661
+skip2682:
+	B done2679
 
-skip2662:
+skip2680:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -16514,12 +16514,12 @@ skip2662:
 	ADD R3, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2661:
-	B strip2655
+done2679:
+	B strip2673
 
-skip2656:
+skip2674:
 	CMP $8, R4
-	BGT skip2665
+	BGT skip2683
 	MOVD $-4(R4), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -16545,9 +16545,9 @@ skip2656:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2666
+	BLE skip2684
 
-loop2667:
+loop2685:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -16596,14 +16596,14 @@ piece149:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2667
+	BNE loop2685
 
-skip2666:
+skip2684:
 	FMOVQ 16(RSP), F16
 	FMOVQ 32(RSP), F17
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2669
+	BNE skip2687
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	WORD $0x6e71dc21 // fmul v1.2d, v1.2d, v17.2d
 	WORD $0x6e70dc42 // fmul v2.2d, v2.2d, v16.2d
@@ -16620,9 +16620,9 @@ skip2666:
 	WORD $0x6e71ddad // fmul v13.2d, v13.2d, v17.2d
 	WORD $0x6e70ddce // fmul v14.2d, v14.2d, v16.2d
 	WORD $0x6e71ddef // fmul v15.2d, v15.2d, v17.2d
-	B done2668
+	B done2686
 
-skip2669:
+skip2687:
 	MOVD R7, R0
 	WORD $0x3cc00012 // ldur q18, [x0, #0]
 	VFMLA V16.D2, V0.D2, V18.D2
@@ -16756,9 +16756,9 @@ piece165:
 	VFMLA V17.D2, V15.D2, V19.D2
 	VMOV V19.B16, V15.B16
 
-done2668:
+done2686:
 	TST $3, R4
-	BEQ skip2671
+	BEQ skip2689
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -16768,7 +16768,7 @@ done2668:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R4
-	BEQ skip2672
+	BEQ skip2690
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -16782,9 +16782,9 @@ done2668:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2672:
+skip2690:
 	TST $1, R4
-	BEQ skip2673
+	BEQ skip2691
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
@@ -16793,10 +16793,10 @@ skip2672:
 	ADD R3, R0, R0
 	FMOVD F14, 0(R0)
 
-skip2673:
-	B done2670
+skip2691:
+	B done2688
 
-skip2671:
+skip2689:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -16809,24 +16809,24 @@ skip2671:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2670:
-	B strip2655
+done2688:
+	B strip2673
 
-skip2665:
+skip2683:
 
-strip2655:
+strip2673:
 	RET
 
-skip2648:
+skip2666:
 	CMP $5, R4
-	BNE skip2674
+	BNE skip2692
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R6
 	MOVD 56(RSP), R7
 	CMP $8, R4
-	BLT skip2675
+	BLT skip2693
 
-chunk2676:
+chunk2694:
 	MOVD 48(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -16860,9 +16860,9 @@ chunk2676:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2677
+	BLE skip2695
 
-loop2678:
+loop2696:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -16897,14 +16897,14 @@ loop2678:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2678
+	BNE loop2696
 
-skip2677:
+skip2695:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BNE skip2680
+	BNE skip2698
 	WORD $0x6e74dc00 // fmul v0.2d, v0.2d, v20.2d
 	WORD $0x6e75dc21 // fmul v1.2d, v1.2d, v21.2d
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
@@ -16925,9 +16925,9 @@ skip2677:
 	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
 	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
 	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
-	B done2679
+	B done2697
 
-skip2680:
+skip2698:
 	WORD $0x3cc000f6 // ldur q22, [x7, #0]
 	VFMLA V20.D2, V0.D2, V22.D2
 	VMOV V22.B16, V0.B16
@@ -16993,7 +16993,7 @@ skip2680:
 	VFMLA V21.D2, V19.D2, V20.D2
 	VMOV V20.B16, V19.B16
 
-done2679:
+done2697:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -17013,13 +17013,13 @@ done2679:
 	ADD $64, R7, R7
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2676
+	BGE chunk2694
 
-skip2675:
+skip2693:
 	TST R4, R4
-	BEQ strip2681
+	BEQ strip2699
 	CMP $4, R4
-	BGT skip2682
+	BGT skip2700
 	BIC R4->63, R4, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -17038,9 +17038,9 @@ skip2675:
 	VMOVI $0, V9.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2683
+	BLE skip2701
 
-loop2684:
+loop2702:
 	TBZ $5, R8, piece170
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -17082,14 +17082,14 @@ piece169:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2684
+	BNE loop2702
 
-skip2683:
+skip2701:
 	FMOVQ 16(RSP), F10
 	FMOVQ 32(RSP), F11
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2686
+	BNE skip2704
 	WORD $0x6e6adc00 // fmul v0.2d, v0.2d, v10.2d
 	WORD $0x6e6bdc21 // fmul v1.2d, v1.2d, v11.2d
 	WORD $0x6e6adc42 // fmul v2.2d, v2.2d, v10.2d
@@ -17100,9 +17100,9 @@ skip2683:
 	WORD $0x6e6bdce7 // fmul v7.2d, v7.2d, v11.2d
 	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
 	WORD $0x6e6bdd29 // fmul v9.2d, v9.2d, v11.2d
-	B done2685
+	B done2703
 
-skip2686:
+skip2704:
 	MOVD R7, R0
 	TBZ $5, R8, piece174
 	FMOVQ (R0), F12
@@ -17234,11 +17234,11 @@ piece189:
 	VFMLA V11.D2, V9.D2, V13.D2
 	VMOV V13.B16, V9.B16
 
-done2685:
+done2703:
 	TST $3, R4
-	BEQ skip2688
+	BEQ skip2706
 	TST $2, R4
-	BEQ skip2689
+	BEQ skip2707
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R3, R7, R0
@@ -17255,9 +17255,9 @@ done2685:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2689:
+skip2707:
 	TST $1, R4
-	BEQ skip2690
+	BEQ skip2708
 	FMOVD F0, 0(R7)
 	ADD R3, R7, R0
 	FMOVD F2, 0(R0)
@@ -17268,10 +17268,10 @@ skip2689:
 	ADD R3, R0, R0
 	FMOVD F8, 0(R0)
 
-skip2690:
-	B done2687
+skip2708:
+	B done2705
 
-skip2688:
+skip2706:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -17282,12 +17282,12 @@ skip2688:
 	ADD R3, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2687:
-	B strip2681
+done2705:
+	B strip2699
 
-skip2682:
+skip2700:
 	CMP $8, R4
-	BGT skip2691
+	BGT skip2709
 	MOVD $-4(R4), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -17317,9 +17317,9 @@ skip2682:
 	VMOVI $0, V19.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2692
+	BLE skip2710
 
-loop2693:
+loop2711:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -17374,14 +17374,14 @@ piece193:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2693
+	BNE loop2711
 
-skip2692:
+skip2710:
 	FMOVQ 16(RSP), F20
 	FMOVQ 32(RSP), F21
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BNE skip2695
+	BNE skip2713
 	WORD $0x6e74dc00 // fmul v0.2d, v0.2d, v20.2d
 	WORD $0x6e75dc21 // fmul v1.2d, v1.2d, v21.2d
 	WORD $0x6e74dc42 // fmul v2.2d, v2.2d, v20.2d
@@ -17402,9 +17402,9 @@ skip2692:
 	WORD $0x6e75de31 // fmul v17.2d, v17.2d, v21.2d
 	WORD $0x6e74de52 // fmul v18.2d, v18.2d, v20.2d
 	WORD $0x6e75de73 // fmul v19.2d, v19.2d, v21.2d
-	B done2694
+	B done2712
 
-skip2695:
+skip2713:
 	MOVD R7, R0
 	WORD $0x3cc00016 // ldur q22, [x0, #0]
 	VFMLA V20.D2, V0.D2, V22.D2
@@ -17571,9 +17571,9 @@ piece213:
 	VFMLA V21.D2, V19.D2, V23.D2
 	VMOV V23.B16, V19.B16
 
-done2694:
+done2712:
 	TST $3, R4
-	BEQ skip2697
+	BEQ skip2715
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -17585,7 +17585,7 @@ done2694:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R4
-	BEQ skip2698
+	BEQ skip2716
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R3, R0, R1
@@ -17602,9 +17602,9 @@ done2694:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip2698:
+skip2716:
 	TST $1, R4
-	BEQ skip2699
+	BEQ skip2717
 	FMOVD F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVD F6, 0(R0)
@@ -17615,10 +17615,10 @@ skip2698:
 	ADD R3, R0, R0
 	FMOVD F18, 0(R0)
 
-skip2699:
-	B done2696
+skip2717:
+	B done2714
 
-skip2697:
+skip2715:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R0
@@ -17634,15 +17634,15 @@ skip2697:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done2696:
-	B strip2681
+done2714:
+	B strip2699
 
-skip2691:
+skip2709:
 
-strip2681:
+strip2699:
 	RET
 
-skip2674:
+skip2692:
 	RET
 
 // func copyNEONF64(m int, n int, dst *float64, dstRow int, dstPanel int, src *float64, srcRow int, scale float64)
@@ -17660,14 +17660,14 @@ TEXT ·copyNEONF64(SB), NOSPLIT, $0-64
 	FMOVD scale+56(FP), F0
 	MOVD m+0(FP), R6
 
-loop2700:
+loop2718:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2701:
+copy2719:
 	CMP $64, R9
-	BLT skip2702
+	BLT skip2720
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -17685,13 +17685,13 @@ copy2701:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2701
+	B copy2719
 
-skip2702:
+skip2720:
 
-copy2703:
+copy2721:
 	CMP $32, R9
-	BLT skip2704
+	BLT skip2722
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -17704,29 +17704,29 @@ copy2703:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2703
+	B copy2721
 
-skip2704:
+skip2722:
 	TST $16, R9
-	BEQ skip2705
+	BEQ skip2723
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVQ F1, 0(R7)
 	ADD $16, R8, R8
 	ADD $16, R7, R7
 
-skip2705:
+skip2723:
 	TST $8, R9
-	BEQ skip2706
+	BEQ skip2724
 	WORD $0xfc400101 // ldur d1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVD F1, 0(R7)
 
-skip2706:
+skip2724:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2700
+	BNE loop2718
 	RET
 
 // func peaksNEONF64(n int, a *float64, aRow int, skew int, rows *float64, cols *float64)
@@ -17760,7 +17760,7 @@ TEXT ·peaksNEONF64(SB), NOSPLIT, $0-48
 	VBSL V1.B16, V0.B16, V2.B16
 	MOVD n+0(FP), R8
 
-loop2707:
+loop2725:
 	MOVD R6, R9
 	AND $-32, R6, R10
 	SUB R10, R9, R9
@@ -17771,9 +17771,9 @@ loop2707:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 
-vector2708:
+vector2726:
 	CMP R10, R11
-	BEQ skip2709
+	BEQ skip2727
 	ADD R11<<0, R1, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
 	VAND V8.B16, V4.B16, V4.B16
@@ -17796,9 +17796,9 @@ vector2708:
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	SUB $32, R11, R11
-	B vector2708
+	B vector2726
 
-skip2709:
+skip2727:
 	FMOVD R9, F8
 	VDUP V8.D[0], V8.D2
 	FMOVQ 112(R0), F9
@@ -17836,7 +17836,7 @@ skip2709:
 	ADD R2, R1, R1
 	ADD R5, R6, R6
 	SUBS $1, R8
-	BNE loop2707
+	BNE loop2725
 	RET
 
 // func permuteNEONF64(from int, to int, n int, x *float64, xRow int, pivots *int)
@@ -17850,20 +17850,20 @@ TEXT ·permuteNEONF64(SB), NOSPLIT, $24-48
 	LSL $3, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2710:
+permute2728:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2711
-	BLT skip2713
+	BEQ skip2729
+	BLT skip2731
 	SUBS $1, R4
-	B done2712
+	B done2730
 
-skip2713:
+skip2731:
 	ADD $1, R4, R4
 
-done2712:
+done2730:
 
-skip2711:
+skip2729:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -17879,9 +17879,9 @@ skip2711:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2714
+	BLT skip2732
 
-chunk2715:
+chunk2733:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -17902,11 +17902,11 @@ chunk2715:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2715
+	BGE chunk2733
 
-skip2714:
+skip2732:
 	TST $32, R8
-	BEQ skip2716
+	BEQ skip2734
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -17916,9 +17916,9 @@ skip2714:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2716:
+skip2734:
 	TST $16, R8
-	BEQ skip2717
+	BEQ skip2735
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
@@ -17926,18 +17926,18 @@ skip2716:
 	ADD $16, R5, R5
 	ADD $16, R6, R6
 
-skip2717:
+skip2735:
 	TST $8, R8
-	BEQ skip2718
+	BEQ skip2736
 	WORD $0xfc4000a0 // ldur d0, [x5, #0]
 	WORD $0xfc4000c1 // ldur d1, [x6, #0]
 	FMOVD F1, 0(R5)
 	FMOVD F0, 0(R6)
 
-skip2718:
+skip2736:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2710
+	BNE permute2728
 	RET
 
 // func multiplyNEONF64Complex(m int, n int, k int, a *complex128, aRow int, aCol int, b *complex128, bRow int, bPanel int, c *complex128, cRow int, scale float64, mode uint64)
@@ -17952,17 +17952,17 @@ TEXT ·multiplyNEONF64Complex(SB), NOSPLIT, $104-104
 	VEOR V2.B16, V0.B16, V4.B16
 	MOVD mode+96(FP), R0
 	TST $4, R0
-	BEQ skip2719
+	BEQ skip2737
 	VEOR V1.B16, V4.B16, V4.B16
 
-skip2719:
+skip2737:
 	MOVD mode+96(FP), R0
 	TST $8, R0
-	BEQ skip2720
+	BEQ skip2738
 	VEOR V3.B16, V0.B16, V0.B16
 	VEOR V2.B16, V4.B16, V4.B16
 
-skip2720:
+skip2738:
 	FSTPQ (F0, F0), 16(RSP)
 	FSTPQ (F4, F4), 48(RSP)
 	MOVD a+24(FP), R0
@@ -17982,17 +17982,17 @@ skip2720:
 	LSL $4, R3, R3
 	MOVD m+0(FP), R4
 	CMP $3, R4
-	BLT skip2721
+	BLT skip2739
 
-chunk2722:
+chunk2740:
 	MOVD n+8(FP), R5
 	MOVD b+48(FP), R6
 	MOVD 88(RSP), R7
 	ADD R5, R5, R5
 	CMP $8, R5
-	BLT skip2723
+	BLT skip2741
 
-chunk2724:
+chunk2742:
 	MOVD 80(RSP), R8
 	MOVD R6, R9
 	PRFM 56(R7), PLDL1KEEP
@@ -18026,13 +18026,13 @@ chunk2724:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	CMP $16, R1
-	BNE skip2725
+	BNE skip2743
 	ADD R0<<0, R8, R11
 	ADD R0<<1, R8, R12
 	CMP $4, R10
-	BLT skip2726
+	BLT skip2744
 
-chunk2727:
+chunk2745:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -18178,17 +18178,17 @@ chunk2727:
 	ADD $64, R12, R12
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2727
+	BGE chunk2745
 
-skip2726:
+skip2744:
 
-skip2725:
+skip2743:
 	CMP $16, R0
-	BNE skip2728
+	BNE skip2746
 	CMP $4, R10
-	BLT skip2729
+	BLT skip2747
 
-chunk2730:
+chunk2748:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -18335,15 +18335,15 @@ chunk2730:
 	ADD R2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2730
+	BGE chunk2748
 
-skip2729:
+skip2747:
 
-skip2728:
+skip2746:
 	TST R10, R10
-	BLE skip2731
+	BLE skip2749
 
-loop2732:
+loop2750:
 	WORD $0x3cc00138 // ldur q24, [x9, #0]
 	WORD $0x3cc10139 // ldur q25, [x9, #16]
 	WORD $0x3cc2013a // ldur q26, [x9, #32]
@@ -18383,9 +18383,9 @@ loop2732:
 	ADD R1, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2732
+	BNE loop2750
 
-skip2731:
+skip2749:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	FMOVQ 32(RSP), F24
@@ -18448,7 +18448,7 @@ skip2731:
 	VFMLA V12.D2, V13.D2, V11.D2
 	MOVD mode+96(FP), R8
 	TST $1, R8
-	BEQ skip2733
+	BEQ skip2751
 	WORD $0x3cc000ec // ldur q12, [x7, #0]
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	WORD $0x3cc100ec // ldur q12, [x7, #16]
@@ -18476,7 +18476,7 @@ skip2731:
 	WORD $0x3cc3010c // ldur q12, [x8, #48]
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 
-skip2733:
+skip2751:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R8
@@ -18490,13 +18490,13 @@ skip2733:
 	ADD $64, R7, R7
 	SUB $8, R5, R5
 	CMP $8, R5
-	BGE chunk2724
+	BGE chunk2742
 
-skip2723:
+skip2741:
 	TST R5, R5
-	BEQ strip2734
+	BEQ strip2752
 	CMP $4, R5
-	BGT skip2735
+	BGT skip2753
 	BIC R5->63, R5, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -18517,9 +18517,9 @@ skip2723:
 	VMOVI $0, V11.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2736
+	BLE skip2754
 
-loop2737:
+loop2755:
 	TBZ $5, R8, piece2
 	FMOVQ (R6), F12
 	FMOVQ 16(R6), F13
@@ -18564,9 +18564,9 @@ piece1:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2737
+	BNE loop2755
 
-skip2736:
+skip2754:
 	FMOVQ 16(RSP), F12
 	WORD $0x6e6cdc00 // fmul v0.2d, v0.2d, v12.2d
 	FMOVQ 32(RSP), F12
@@ -18599,7 +18599,7 @@ skip2736:
 	VFMLA V6.D2, V7.D2, V5.D2
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2738
+	BEQ skip2756
 	MOVD R7, R6
 	TBZ $5, R8, piece6
 	FMOVQ (R6), F6
@@ -18673,33 +18673,33 @@ piece13:
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
 
-skip2738:
+skip2756:
 	TST $3, R5
-	BEQ skip2740
+	BEQ skip2758
 	TST $2, R5
-	BEQ skip2741
+	BEQ skip2759
 	FMOVQ F0, 0(R7)
 	ADD R3, R7, R5
 	FMOVQ F2, 0(R5)
 	ADD R3, R5, R5
 	FMOVQ F4, 0(R5)
 
-skip2741:
-	B done2739
+skip2759:
+	B done2757
 
-skip2740:
+skip2758:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R5
 	FSTPQ (F2, F3), 0(R5)
 	ADD R3, R5, R5
 	FSTPQ (F4, F5), 0(R5)
 
-done2739:
-	B strip2734
+done2757:
+	B strip2752
 
-skip2735:
+skip2753:
 	CMP $8, R5
-	BGT skip2742
+	BGT skip2760
 	MOVD $-4(R5), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -18733,9 +18733,9 @@ skip2735:
 	VMOVI $0, V23.B16
 	MOVD k+16(FP), R10
 	TST R10, R10
-	BLE skip2743
+	BLE skip2761
 
-loop2744:
+loop2762:
 	WORD $0x3cc000d8 // ldur q24, [x6, #0]
 	WORD $0x3cc100d9 // ldur q25, [x6, #16]
 	MOVD $32(R6), R11
@@ -18795,9 +18795,9 @@ piece17:
 	ADD R1, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2744
+	BNE loop2762
 
-skip2743:
+skip2761:
 	FMOVQ 16(RSP), F24
 	WORD $0x6e78dc00 // fmul v0.2d, v0.2d, v24.2d
 	FMOVQ 32(RSP), F24
@@ -18860,7 +18860,7 @@ skip2743:
 	VFMLA V12.D2, V13.D2, V11.D2
 	MOVD mode+96(FP), R6
 	TST $1, R6
-	BEQ skip2745
+	BEQ skip2763
 	MOVD R7, R6
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
@@ -18949,9 +18949,9 @@ piece29:
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 
-skip2745:
+skip2763:
 	TST $3, R5
-	BEQ skip2747
+	BEQ skip2765
 	FSTPQ (F0, F1), 0(R7)
 	ADD R3, R7, R6
 	FSTPQ (F4, F5), 0(R6)
@@ -18959,17 +18959,17 @@ skip2745:
 	FSTPQ (F8, F9), 0(R6)
 	MOVD $32(R7), R6
 	TST $2, R5
-	BEQ skip2748
+	BEQ skip2766
 	FMOVQ F2, 0(R6)
 	ADD R3, R6, R5
 	FMOVQ F6, 0(R5)
 	ADD R3, R5, R5
 	FMOVQ F10, 0(R5)
 
-skip2748:
-	B done2746
+skip2766:
+	B done2764
 
-skip2747:
+skip2765:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R3, R7, R5
@@ -18979,12 +18979,12 @@ skip2747:
 	FSTPQ (F8, F9), 0(R5)
 	FSTPQ (F10, F11), 32(R5)
 
-done2746:
-	B strip2734
+done2764:
+	B strip2752
 
-skip2742:
+skip2760:
 
-strip2734:
+strip2752:
 	MOVD $3, R5
 	MUL R5, R0, R5
 	MOVD 80(RSP), R6
@@ -18997,24 +18997,24 @@ strip2734:
 	MOVD R5, 88(RSP)
 	SUB $3, R4, R4
 	CMP $3, R4
-	BGE chunk2722
+	BGE chunk2740
 
-skip2721:
+skip2739:
 	TST R4, R4
-	BNE skip2749
+	BNE skip2767
 	RET
 
-skip2749:
+skip2767:
 	CMP $1, R4
-	BNE skip2750
+	BNE skip2768
 	MOVD n+8(FP), R0
 	MOVD b+48(FP), R3
 	MOVD 88(RSP), R4
 	ADD R0, R0, R0
 	CMP $8, R0
-	BLT skip2751
+	BLT skip2769
 
-chunk2752:
+chunk2770:
 	MOVD 80(RSP), R5
 	MOVD R3, R6
 	PRFM 56(R4), PLDL1KEEP
@@ -19028,9 +19028,9 @@ chunk2752:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2753
+	BLE skip2771
 
-loop2754:
+loop2772:
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x3cc100c9 // ldur q9, [x6, #16]
 	WORD $0x3cc200ca // ldur q10, [x6, #32]
@@ -19048,9 +19048,9 @@ loop2754:
 	ADD R1, R5, R5
 	ADD R2, R6, R6
 	SUBS $1, R7
-	BNE loop2754
+	BNE loop2772
 
-skip2753:
+skip2771:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -19073,7 +19073,7 @@ skip2753:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R5
 	TST $1, R5
-	BEQ skip2755
+	BEQ skip2773
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -19083,7 +19083,7 @@ skip2753:
 	WORD $0x3cc30084 // ldur q4, [x4, #48]
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 
-skip2755:
+skip2773:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 	MOVD 96(RSP), R5
@@ -19091,13 +19091,13 @@ skip2755:
 	ADD $64, R4, R4
 	SUB $8, R0, R0
 	CMP $8, R0
-	BGE chunk2752
+	BGE chunk2770
 
-skip2751:
+skip2769:
 	TST R0, R0
-	BEQ strip2756
+	BEQ strip2774
 	CMP $4, R0
-	BGT skip2757
+	BGT skip2775
 	BIC R0->63, R0, R5
 	LSL $3, R5, R5
 	SUB $32, R5, R5
@@ -19110,9 +19110,9 @@ skip2751:
 	VMOVI $0, V3.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2758
+	BLE skip2776
 
-loop2759:
+loop2777:
 	TBZ $5, R5, piece34
 	FMOVQ (R3), F4
 	FMOVQ 16(R3), F5
@@ -19143,9 +19143,9 @@ piece33:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2759
+	BNE loop2777
 
-skip2758:
+skip2776:
 	FMOVQ 16(RSP), F4
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
 	FMOVQ 32(RSP), F4
@@ -19158,7 +19158,7 @@ skip2758:
 	VFMLA V2.D2, V3.D2, V1.D2
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2760
+	BEQ skip2778
 	TBZ $5, R5, piece38
 	FMOVQ (R4), F2
 	FMOVQ 16(R4), F3
@@ -19183,25 +19183,25 @@ piece37:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 
-skip2760:
+skip2778:
 	TST $3, R0
-	BEQ skip2762
+	BEQ skip2780
 	TST $2, R0
-	BEQ skip2763
+	BEQ skip2781
 	FMOVQ F0, 0(R4)
 
-skip2763:
-	B done2761
+skip2781:
+	B done2779
 
-skip2762:
+skip2780:
 	FSTPQ (F0, F1), 0(R4)
 
-done2761:
-	B strip2756
+done2779:
+	B strip2774
 
-skip2757:
+skip2775:
 	CMP $8, R0
-	BGT skip2764
+	BGT skip2782
 	MOVD $-4(R0), R5
 	BIC R5->63, R5, R5
 	LSL $3, R5, R5
@@ -19219,9 +19219,9 @@ skip2757:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R7
 	TST R7, R7
-	BLE skip2765
+	BLE skip2783
 
-loop2766:
+loop2784:
 	WORD $0x3cc00068 // ldur q8, [x3, #0]
 	WORD $0x3cc10069 // ldur q9, [x3, #16]
 	MOVD $32(R3), R8
@@ -19259,9 +19259,9 @@ piece41:
 	ADD R1, R6, R6
 	ADD R2, R3, R3
 	SUBS $1, R7
-	BNE loop2766
+	BNE loop2784
 
-skip2765:
+skip2783:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -19284,7 +19284,7 @@ skip2765:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R1
 	TST $1, R1
-	BEQ skip2767
+	BEQ skip2785
 	WORD $0x3cc00084 // ldur q4, [x4, #0]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
@@ -19314,41 +19314,41 @@ piece45:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-skip2767:
+skip2785:
 	TST $3, R0
-	BEQ skip2769
+	BEQ skip2787
 	FSTPQ (F0, F1), 0(R4)
 	MOVD $32(R4), R1
 	TST $2, R0
-	BEQ skip2770
+	BEQ skip2788
 	FMOVQ F2, 0(R1)
 
-skip2770:
-	B done2768
+skip2788:
+	B done2786
 
-skip2769:
+skip2787:
 	FSTPQ (F0, F1), 0(R4)
 	FSTPQ (F2, F3), 32(R4)
 
-done2768:
-	B strip2756
+done2786:
+	B strip2774
 
-skip2764:
+skip2782:
 
-strip2756:
+strip2774:
 	RET
 
-skip2750:
+skip2768:
 	CMP $2, R4
-	BNE skip2771
+	BNE skip2789
 	MOVD n+8(FP), R4
 	MOVD b+48(FP), R5
 	MOVD 88(RSP), R6
 	ADD R4, R4, R4
 	CMP $8, R4
-	BLT skip2772
+	BLT skip2790
 
-chunk2773:
+chunk2791:
 	MOVD 80(RSP), R7
 	MOVD R5, R8
 	PRFM 56(R6), PLDL1KEEP
@@ -19372,9 +19372,9 @@ chunk2773:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2774
+	BLE skip2792
 
-loop2775:
+loop2793:
 	WORD $0x3cc00110 // ldur q16, [x8, #0]
 	WORD $0x3cc10111 // ldur q17, [x8, #16]
 	WORD $0x3cc20112 // ldur q18, [x8, #32]
@@ -19403,9 +19403,9 @@ loop2775:
 	ADD R1, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2775
+	BNE loop2793
 
-skip2774:
+skip2792:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	FMOVQ 32(RSP), F16
@@ -19448,7 +19448,7 @@ skip2774:
 	VFMLA V8.D2, V9.D2, V7.D2
 	MOVD mode+96(FP), R7
 	TST $1, R7
-	BEQ skip2776
+	BEQ skip2794
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	WORD $0x3cc100c8 // ldur q8, [x6, #16]
@@ -19467,7 +19467,7 @@ skip2774:
 	WORD $0x3cc300e8 // ldur q8, [x7, #48]
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 
-skip2776:
+skip2794:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R7
@@ -19478,13 +19478,13 @@ skip2776:
 	ADD $64, R6, R6
 	SUB $8, R4, R4
 	CMP $8, R4
-	BGE chunk2773
+	BGE chunk2791
 
-skip2772:
+skip2790:
 	TST R4, R4
-	BEQ strip2777
+	BEQ strip2795
 	CMP $4, R4
-	BGT skip2778
+	BGT skip2796
 	BIC R4->63, R4, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -19501,9 +19501,9 @@ skip2772:
 	VMOVI $0, V7.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2779
+	BLE skip2797
 
-loop2780:
+loop2798:
 	TBZ $5, R7, piece50
 	FMOVQ (R5), F8
 	FMOVQ 16(R5), F9
@@ -19541,9 +19541,9 @@ piece49:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2780
+	BNE loop2798
 
-skip2779:
+skip2797:
 	FMOVQ 16(RSP), F8
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
 	FMOVQ 32(RSP), F8
@@ -19566,7 +19566,7 @@ skip2779:
 	VFMLA V4.D2, V5.D2, V3.D2
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2781
+	BEQ skip2799
 	MOVD R6, R0
 	TBZ $5, R7, piece54
 	FMOVQ (R0), F4
@@ -19616,29 +19616,29 @@ piece57:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 
-skip2781:
+skip2799:
 	TST $3, R4
-	BEQ skip2783
+	BEQ skip2801
 	TST $2, R4
-	BEQ skip2784
+	BEQ skip2802
 	FMOVQ F0, 0(R6)
 	ADD R3, R6, R0
 	FMOVQ F2, 0(R0)
 
-skip2784:
-	B done2782
+skip2802:
+	B done2800
 
-skip2783:
+skip2801:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2782:
-	B strip2777
+done2800:
+	B strip2795
 
-skip2778:
+skip2796:
 	CMP $8, R4
-	BGT skip2785
+	BGT skip2803
 	MOVD $-4(R4), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -19664,9 +19664,9 @@ skip2778:
 	VMOVI $0, V15.B16
 	MOVD k+16(FP), R9
 	TST R9, R9
-	BLE skip2786
+	BLE skip2804
 
-loop2787:
+loop2805:
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	MOVD $32(R5), R10
@@ -19715,9 +19715,9 @@ piece61:
 	ADD R1, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2787
+	BNE loop2805
 
-skip2786:
+skip2804:
 	FMOVQ 16(RSP), F16
 	WORD $0x6e70dc00 // fmul v0.2d, v0.2d, v16.2d
 	FMOVQ 32(RSP), F16
@@ -19760,7 +19760,7 @@ skip2786:
 	VFMLA V8.D2, V9.D2, V7.D2
 	MOVD mode+96(FP), R0
 	TST $1, R0
-	BEQ skip2788
+	BEQ skip2806
 	MOVD R6, R0
 	WORD $0x3cc00008 // ldur q8, [x0, #0]
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
@@ -19820,38 +19820,38 @@ piece69:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
 
-skip2788:
+skip2806:
 	TST $3, R4
-	BEQ skip2790
+	BEQ skip2808
 	FSTPQ (F0, F1), 0(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R4
-	BEQ skip2791
+	BEQ skip2809
 	FMOVQ F2, 0(R0)
 	ADD R3, R0, R0
 	FMOVQ F6, 0(R0)
 
-skip2791:
-	B done2789
+skip2809:
+	B done2807
 
-skip2790:
+skip2808:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R3, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2789:
-	B strip2777
+done2807:
+	B strip2795
 
-skip2785:
+skip2803:
 
-strip2777:
+strip2795:
 	RET
 
-skip2771:
+skip2789:
 	RET
 
 // func copyNEONF64Complex(m int, n int, dst *complex128, dstRow int, dstPanel int, src *complex128, srcRow int, scale float64)
@@ -19869,14 +19869,14 @@ TEXT ·copyNEONF64Complex(SB), NOSPLIT, $0-64
 	FMOVD scale+56(FP), F0
 	MOVD m+0(FP), R6
 
-loop2792:
+loop2810:
 	MOVD R0, R7
 	MOVD R3, R8
 	MOVD R5, R9
 
-copy2793:
+copy2811:
 	CMP $64, R9
-	BLT skip2794
+	BLT skip2812
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -19894,13 +19894,13 @@ copy2793:
 	ADD $64, R8, R8
 	ADD R2, R7, R7
 	SUB $64, R9, R9
-	B copy2793
+	B copy2811
 
-skip2794:
+skip2812:
 
-copy2795:
+copy2813:
 	CMP $32, R9
-	BLT skip2796
+	BLT skip2814
 	ADD R4<<2, R8, R10
 	PRFM 0(R10), PLDL1KEEP
 	ADD R1<<2, R7, R10
@@ -19913,20 +19913,20 @@ copy2795:
 	ADD $32, R8, R8
 	ADD $32, R7, R7
 	SUB $32, R9, R9
-	B copy2795
+	B copy2813
 
-skip2796:
+skip2814:
 	TST $16, R9
-	BEQ skip2797
+	BEQ skip2815
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x4fc09021 // fmul v1.2d, v1.2d, v0.d[0]
 	FMOVQ F1, 0(R7)
 
-skip2797:
+skip2815:
 	ADD R1, R0, R0
 	ADD R4, R3, R3
 	SUBS $1, R6
-	BNE loop2792
+	BNE loop2810
 	RET
 
 // func peaksNEONF64Complex(n int, a *complex128, aRow int, skew int, rows *complex128, cols *complex128)
@@ -19960,7 +19960,7 @@ TEXT ·peaksNEONF64Complex(SB), NOSPLIT, $0-48
 	VBSL V1.B16, V0.B16, V2.B16
 	MOVD n+0(FP), R8
 
-loop2798:
+loop2816:
 	MOVD R6, R9
 	AND $-32, R6, R10
 	SUB R10, R9, R9
@@ -19971,9 +19971,9 @@ loop2798:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 
-vector2799:
+vector2817:
 	CMP R10, R11
-	BEQ skip2800
+	BEQ skip2818
 	ADD R11<<0, R1, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
 	VAND V8.B16, V4.B16, V4.B16
@@ -19996,9 +19996,9 @@ vector2799:
 	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
 	SUB $32, R11, R11
-	B vector2799
+	B vector2817
 
-skip2800:
+skip2818:
 	FMOVD R9, F8
 	VDUP V8.D[0], V8.D2
 	FMOVQ 112(R0), F9
@@ -20037,7 +20037,7 @@ skip2800:
 	ADD R2, R1, R1
 	ADD R5, R6, R6
 	SUBS $1, R8
-	BNE loop2798
+	BNE loop2816
 	RET
 
 // func permuteNEONF64Complex(from int, to int, n int, x *complex128, xRow int, pivots *int)
@@ -20051,20 +20051,20 @@ TEXT ·permuteNEONF64Complex(SB), NOSPLIT, $24-48
 	LSL $4, R4, R4
 	MOVD R4, 16(RSP)
 
-permute2801:
+permute2819:
 	MOVD R0, R4
 	CMP R1, R0
-	BEQ skip2802
-	BLT skip2804
+	BEQ skip2820
+	BLT skip2822
 	SUBS $1, R4
-	B done2803
+	B done2821
 
-skip2804:
+skip2822:
 	ADD $1, R4, R4
 
-done2803:
+done2821:
 
-skip2802:
+skip2820:
 	MUL R3, R0, R5
 	MOVD x+24(FP), R6
 	ADD R6, R5, R5
@@ -20080,9 +20080,9 @@ skip2802:
 	ADD R8, R7, R7
 	MOVD 16(RSP), R8
 	CMP $64, R8
-	BLT skip2805
+	BLT skip2823
 
-chunk2806:
+chunk2824:
 	PRFM 0(R7), PLDL1KEEP
 	ADD $64, R7, R7
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
@@ -20103,11 +20103,11 @@ chunk2806:
 	ADD $32, R6, R6
 	SUB $64, R8, R8
 	CMP $64, R8
-	BGE chunk2806
+	BGE chunk2824
 
-skip2805:
+skip2823:
 	TST $32, R8
-	BEQ skip2807
+	BEQ skip2825
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc100a1 // ldur q1, [x5, #16]
 	WORD $0x3cc000c2 // ldur q2, [x6, #0]
@@ -20117,18 +20117,18 @@ skip2805:
 	ADD $32, R5, R5
 	ADD $32, R6, R6
 
-skip2807:
+skip2825:
 	TST $16, R8
-	BEQ skip2808
+	BEQ skip2826
 	WORD $0x3cc000a0 // ldur q0, [x5, #0]
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	FMOVQ F1, 0(R5)
 	FMOVQ F0, 0(R6)
 
-skip2808:
+skip2826:
 	CMP R1, R0
 	MOVD R4, R0
-	BNE permute2801
+	BNE permute2819
 	RET
 
 // func substituteNEONF64(from int, m int, n int, a *float64, aRow int, aCol int, x *float64, xRow int, mode uint64)
@@ -20155,16 +20155,16 @@ TEXT ·substituteNEONF64(SB), NOSPLIT, $40-72
 	ADD R3<<1, R3, R5
 	ADD R3<<2, R3, R6
 	CMP $6, R1
-	BLT skip2809
+	BLT skip2827
 
-chunk2810:
+chunk2828:
 	MOVD n+16(FP), R7
 	MOVD x+48(FP), R8
 	MOVD 24(RSP), R9
 	CMP $8, R7
-	BLT skip2811
+	BLT skip2829
 
-chunk2812:
+chunk2830:
 	MOVD 16(RSP), R10
 	MOVD R8, R11
 	VMOVI $0, V0.B16
@@ -20193,16 +20193,16 @@ chunk2812:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	CMP $8, R4
-	BNE skip2813
+	BNE skip2831
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2814
+	BLT skip2832
 
-chunk2815:
+chunk2833:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20351,17 +20351,17 @@ chunk2815:
 	ADD $32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2815
+	BGE chunk2833
 
-skip2814:
+skip2832:
 
-skip2813:
+skip2831:
 	CMP $8, R3
-	BNE skip2816
+	BNE skip2834
 	CMP $4, R12
-	BLT skip2817
+	BLT skip2835
 
-chunk2818:
+chunk2836:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20508,22 +20508,22 @@ chunk2818:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2818
+	BGE chunk2836
 
-skip2817:
+skip2835:
 
-skip2816:
+skip2834:
 	CMP $-8, R4
-	BNE skip2819
+	BNE skip2837
 	ADD R3<<0, R10, R13
 	ADD R3<<1, R10, R14
 	ADD R5<<0, R10, R15
 	ADD R3<<2, R10, R16
 	ADD R6<<0, R10, R17
 	CMP $4, R12
-	BLT skip2820
+	BLT skip2838
 
-chunk2821:
+chunk2839:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20672,17 +20672,17 @@ chunk2821:
 	ADD $-32, R17, R17
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2821
+	BGE chunk2839
 
-skip2820:
+skip2838:
 
-skip2819:
+skip2837:
 	CMP $-8, R3
-	BNE skip2822
+	BNE skip2840
 	CMP $4, R12
-	BLT skip2823
+	BLT skip2841
 
-chunk2824:
+chunk2842:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20829,15 +20829,15 @@ chunk2824:
 	ADD R2, R11, R11
 	SUB $4, R12, R12
 	CMP $4, R12
-	BGE chunk2824
+	BGE chunk2842
 
-skip2823:
+skip2841:
 
-skip2822:
+skip2840:
 	TST R12, R12
-	BLE skip2825
+	BLE skip2843
 
-loop2826:
+loop2844:
 	WORD $0x3cc00178 // ldur q24, [x11, #0]
 	WORD $0x3cc10179 // ldur q25, [x11, #16]
 	WORD $0x3cc2017a // ldur q26, [x11, #32]
@@ -20877,9 +20877,9 @@ loop2826:
 	ADD R4, R10, R10
 	ADD R2, R11, R11
 	SUBS $1, R12
-	BNE loop2826
+	BNE loop2844
 
-skip2825:
+skip2843:
 	FMOVQ 176(R0), F24
 	WORD $0x3cc00139 // ldur q25, [x9, #0]
 	VFMLA V24.D2, V0.D2, V25.D2
@@ -20960,7 +20960,7 @@ skip2825:
 	VMOV V25.B16, V23.B16
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2827
+	BNE skip2845
 	WORD $0xfc400158 // ldur d24, [x10, #0]
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc00 // fdiv v0.2d, v0.2d, v24.2d
@@ -20968,7 +20968,7 @@ skip2825:
 	WORD $0x6e78fc42 // fdiv v2.2d, v2.2d, v24.2d
 	WORD $0x6e78fc63 // fdiv v3.2d, v3.2d, v24.2d
 
-skip2827:
+skip2845:
 	FMOVD (R10)(R3), F24
 	WORD $0x4fd85004 // fmls v4.2d, v0.2d, v24.d[0]
 	WORD $0x4fd85025 // fmls v5.2d, v1.2d, v24.d[0]
@@ -20999,7 +20999,7 @@ skip2827:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2828
+	BNE skip2846
 	FMOVD (R10)(R3), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc84 // fdiv v4.2d, v4.2d, v24.2d
@@ -21007,7 +21007,7 @@ skip2827:
 	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
 	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
 
-skip2828:
+skip2846:
 	ADD R3<<1, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	WORD $0x4fd85088 // fmls v8.2d, v4.2d, v24.d[0]
@@ -21033,7 +21033,7 @@ skip2828:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2829
+	BNE skip2847
 	ADD R3<<1, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
@@ -21042,7 +21042,7 @@ skip2828:
 	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
 	WORD $0x6e78fd6b // fdiv v11.2d, v11.2d, v24.2d
 
-skip2829:
+skip2847:
 	FMOVD (R10)(R5), F24
 	WORD $0x4fd8510c // fmls v12.2d, v8.2d, v24.d[0]
 	WORD $0x4fd8512d // fmls v13.2d, v9.2d, v24.d[0]
@@ -21062,7 +21062,7 @@ skip2829:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2830
+	BNE skip2848
 	FMOVD (R10)(R5), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fd8c // fdiv v12.2d, v12.2d, v24.2d
@@ -21070,7 +21070,7 @@ skip2829:
 	WORD $0x6e78fdce // fdiv v14.2d, v14.2d, v24.2d
 	WORD $0x6e78fdef // fdiv v15.2d, v15.2d, v24.2d
 
-skip2830:
+skip2848:
 	ADD R3<<2, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	WORD $0x4fd85190 // fmls v16.2d, v12.2d, v24.d[0]
@@ -21085,7 +21085,7 @@ skip2830:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2831
+	BNE skip2849
 	ADD R3<<2, R10, R11
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
@@ -21094,7 +21094,7 @@ skip2830:
 	WORD $0x6e78fe52 // fdiv v18.2d, v18.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 
-skip2831:
+skip2849:
 	FMOVD (R10)(R6), F24
 	WORD $0x4fd85214 // fmls v20.2d, v16.2d, v24.d[0]
 	WORD $0x4fd85235 // fmls v21.2d, v17.2d, v24.d[0]
@@ -21103,7 +21103,7 @@ skip2831:
 	ADD R4, R10, R10
 	MOVD mode+64(FP), R11
 	TST $2, R11
-	BNE skip2832
+	BNE skip2850
 	FMOVD (R10)(R6), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fe94 // fdiv v20.2d, v20.2d, v24.2d
@@ -21111,7 +21111,7 @@ skip2831:
 	WORD $0x6e78fed6 // fdiv v22.2d, v22.2d, v24.2d
 	WORD $0x6e78fef7 // fdiv v23.2d, v23.2d, v24.2d
 
-skip2832:
+skip2850:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R10
@@ -21133,13 +21133,13 @@ skip2832:
 	ADD $64, R9, R9
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk2812
+	BGE chunk2830
 
-skip2811:
+skip2829:
 	TST R7, R7
-	BEQ strip2833
+	BEQ strip2851
 	CMP $4, R7
-	BGT skip2834
+	BGT skip2852
 	BIC R7->63, R7, R10
 	LSL $3, R10, R10
 	SUB $32, R10, R10
@@ -21160,9 +21160,9 @@ skip2811:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2835
+	BLE skip2853
 
-loop2836:
+loop2854:
 	TBZ $5, R10, piece2
 	FMOVQ (R8), F12
 	FMOVQ 16(R8), F13
@@ -21207,9 +21207,9 @@ piece1:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2836
+	BNE loop2854
 
-skip2835:
+skip2853:
 	FMOVQ 176(R0), F12
 	MOVD R9, R8
 	TBZ $5, R10, piece6
@@ -21369,13 +21369,13 @@ piece25:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2837
+	BNE skip2855
 	WORD $0xfc40016c // ldur d12, [x11, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
 	WORD $0x6e6cfc21 // fdiv v1.2d, v1.2d, v12.2d
 
-skip2837:
+skip2855:
 	FMOVD (R11)(R3), F12
 	WORD $0x4fcc5002 // fmls v2.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5023 // fmls v3.2d, v1.2d, v12.d[0]
@@ -21396,13 +21396,13 @@ skip2837:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2838
+	BNE skip2856
 	FMOVD (R11)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2838:
+skip2856:
 	ADD R3<<1, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc5044 // fmls v4.2d, v2.2d, v12.d[0]
@@ -21420,14 +21420,14 @@ skip2838:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2839
+	BNE skip2857
 	ADD R3<<1, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
 	WORD $0x6e6cfca5 // fdiv v5.2d, v5.2d, v12.2d
 
-skip2839:
+skip2857:
 	FMOVD (R11)(R5), F12
 	WORD $0x4fcc5086 // fmls v6.2d, v4.2d, v12.d[0]
 	WORD $0x4fcc50a7 // fmls v7.2d, v5.2d, v12.d[0]
@@ -21441,13 +21441,13 @@ skip2839:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2840
+	BNE skip2858
 	FMOVD (R11)(R5), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2840:
+skip2858:
 	ADD R3<<2, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc50c8 // fmls v8.2d, v6.2d, v12.d[0]
@@ -21458,31 +21458,31 @@ skip2840:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2841
+	BNE skip2859
 	ADD R3<<2, R11, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfd08 // fdiv v8.2d, v8.2d, v12.2d
 	WORD $0x6e6cfd29 // fdiv v9.2d, v9.2d, v12.2d
 
-skip2841:
+skip2859:
 	FMOVD (R11)(R6), F12
 	WORD $0x4fcc510a // fmls v10.2d, v8.2d, v12.d[0]
 	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2842
+	BNE skip2860
 	FMOVD (R11)(R6), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2842:
+skip2860:
 	TST $3, R7
-	BEQ skip2844
+	BEQ skip2862
 	TST $2, R7
-	BEQ skip2845
+	BEQ skip2863
 	FMOVQ F0, 0(R9)
 	VMOV V1.B16, V0.B16
 	ADD R2, R9, R8
@@ -21502,9 +21502,9 @@ skip2842:
 	VMOV V11.B16, V10.B16
 	ADD $16, R9, R9
 
-skip2845:
+skip2863:
 	TST $1, R7
-	BEQ skip2846
+	BEQ skip2864
 	FMOVD F0, 0(R9)
 	ADD R2, R9, R7
 	FMOVD F2, 0(R7)
@@ -21517,10 +21517,10 @@ skip2845:
 	ADD R2, R7, R7
 	FMOVD F10, 0(R7)
 
-skip2846:
-	B done2843
+skip2864:
+	B done2861
 
-skip2844:
+skip2862:
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R7
 	FSTPQ (F2, F3), 0(R7)
@@ -21533,12 +21533,12 @@ skip2844:
 	ADD R2, R7, R7
 	FSTPQ (F10, F11), 0(R7)
 
-done2843:
-	B strip2833
+done2861:
+	B strip2851
 
-skip2834:
+skip2852:
 	CMP $8, R7
-	BGT skip2847
+	BGT skip2865
 	MOVD $-4(R7), R10
 	BIC R10->63, R10, R10
 	LSL $3, R10, R10
@@ -21572,9 +21572,9 @@ skip2834:
 	VMOVI $0, V23.B16
 	MOVD 32(RSP), R12
 	TST R12, R12
-	BLE skip2848
+	BLE skip2866
 
-loop2849:
+loop2867:
 	WORD $0x3cc00118 // ldur q24, [x8, #0]
 	WORD $0x3cc10119 // ldur q25, [x8, #16]
 	MOVD $32(R8), R13
@@ -21634,9 +21634,9 @@ piece29:
 	ADD R4, R11, R11
 	ADD R2, R8, R8
 	SUBS $1, R12
-	BNE loop2849
+	BNE loop2867
 
-skip2848:
+skip2866:
 	FMOVQ 176(R0), F24
 	MOVD R9, R8
 	WORD $0x3cc00119 // ldur q25, [x8, #0]
@@ -21838,7 +21838,7 @@ piece53:
 	VMOV V26.B16, V23.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2850
+	BNE skip2868
 	WORD $0xfc400178 // ldur d24, [x11, #0]
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc00 // fdiv v0.2d, v0.2d, v24.2d
@@ -21846,7 +21846,7 @@ piece53:
 	WORD $0x6e78fc42 // fdiv v2.2d, v2.2d, v24.2d
 	WORD $0x6e78fc63 // fdiv v3.2d, v3.2d, v24.2d
 
-skip2850:
+skip2868:
 	FMOVD (R11)(R3), F24
 	WORD $0x4fd85004 // fmls v4.2d, v0.2d, v24.d[0]
 	WORD $0x4fd85025 // fmls v5.2d, v1.2d, v24.d[0]
@@ -21877,7 +21877,7 @@ skip2850:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2851
+	BNE skip2869
 	FMOVD (R11)(R3), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fc84 // fdiv v4.2d, v4.2d, v24.2d
@@ -21885,7 +21885,7 @@ skip2850:
 	WORD $0x6e78fcc6 // fdiv v6.2d, v6.2d, v24.2d
 	WORD $0x6e78fce7 // fdiv v7.2d, v7.2d, v24.2d
 
-skip2851:
+skip2869:
 	ADD R3<<1, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	WORD $0x4fd85088 // fmls v8.2d, v4.2d, v24.d[0]
@@ -21911,7 +21911,7 @@ skip2851:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2852
+	BNE skip2870
 	ADD R3<<1, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	VDUP V24.D[0], V24.D2
@@ -21920,7 +21920,7 @@ skip2851:
 	WORD $0x6e78fd4a // fdiv v10.2d, v10.2d, v24.2d
 	WORD $0x6e78fd6b // fdiv v11.2d, v11.2d, v24.2d
 
-skip2852:
+skip2870:
 	FMOVD (R11)(R5), F24
 	WORD $0x4fd8510c // fmls v12.2d, v8.2d, v24.d[0]
 	WORD $0x4fd8512d // fmls v13.2d, v9.2d, v24.d[0]
@@ -21940,7 +21940,7 @@ skip2852:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2853
+	BNE skip2871
 	FMOVD (R11)(R5), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fd8c // fdiv v12.2d, v12.2d, v24.2d
@@ -21948,7 +21948,7 @@ skip2852:
 	WORD $0x6e78fdce // fdiv v14.2d, v14.2d, v24.2d
 	WORD $0x6e78fdef // fdiv v15.2d, v15.2d, v24.2d
 
-skip2853:
+skip2871:
 	ADD R3<<2, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	WORD $0x4fd85190 // fmls v16.2d, v12.2d, v24.d[0]
@@ -21963,7 +21963,7 @@ skip2853:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2854
+	BNE skip2872
 	ADD R3<<2, R11, R8
 	WORD $0xfc400118 // ldur d24, [x8, #0]
 	VDUP V24.D[0], V24.D2
@@ -21972,7 +21972,7 @@ skip2853:
 	WORD $0x6e78fe52 // fdiv v18.2d, v18.2d, v24.2d
 	WORD $0x6e78fe73 // fdiv v19.2d, v19.2d, v24.2d
 
-skip2854:
+skip2872:
 	FMOVD (R11)(R6), F24
 	WORD $0x4fd85214 // fmls v20.2d, v16.2d, v24.d[0]
 	WORD $0x4fd85235 // fmls v21.2d, v17.2d, v24.d[0]
@@ -21981,7 +21981,7 @@ skip2854:
 	ADD R4, R11, R11
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2855
+	BNE skip2873
 	FMOVD (R11)(R6), F24
 	VDUP V24.D[0], V24.D2
 	WORD $0x6e78fe94 // fdiv v20.2d, v20.2d, v24.2d
@@ -21989,9 +21989,9 @@ skip2854:
 	WORD $0x6e78fed6 // fdiv v22.2d, v22.2d, v24.2d
 	WORD $0x6e78fef7 // fdiv v23.2d, v23.2d, v24.2d
 
-skip2855:
+skip2873:
 	TST $3, R7
-	BEQ skip2857
+	BEQ skip2875
 	FSTPQ (F0, F1), 0(R9)
 	ADD R2, R9, R8
 	FSTPQ (F4, F5), 0(R8)
@@ -22005,7 +22005,7 @@ skip2855:
 	FSTPQ (F20, F21), 0(R8)
 	MOVD $32(R9), R8
 	TST $2, R7
-	BEQ skip2858
+	BEQ skip2876
 	FMOVQ F2, 0(R8)
 	VMOV V3.B16, V2.B16
 	ADD R2, R8, R9
@@ -22025,9 +22025,9 @@ skip2855:
 	VMOV V23.B16, V22.B16
 	ADD $16, R8, R8
 
-skip2858:
+skip2876:
 	TST $1, R7
-	BEQ skip2859
+	BEQ skip2877
 	FMOVD F2, 0(R8)
 	ADD R2, R8, R7
 	FMOVD F6, 0(R7)
@@ -22040,10 +22040,10 @@ skip2858:
 	ADD R2, R7, R7
 	FMOVD F22, 0(R7)
 
-skip2859:
-	B done2856
+skip2877:
+	B done2874
 
-skip2857:
+skip2875:
 	FSTPQ (F0, F1), 0(R9)
 	FSTPQ (F2, F3), 32(R9)
 	ADD R2, R9, R7
@@ -22062,12 +22062,12 @@ skip2857:
 	FSTPQ (F20, F21), 0(R7)
 	FSTPQ (F22, F23), 32(R7)
 
-done2856:
-	B strip2833
+done2874:
+	B strip2851
 
-skip2847:
+skip2865:
 
-strip2833:
+strip2851:
 	MOVD $6, R7
 	MUL R7, R3, R7
 	MOVD 16(RSP), R8
@@ -22083,23 +22083,23 @@ strip2833:
 	MOVD R7, 32(RSP)
 	SUB $6, R1, R1
 	CMP $6, R1
-	BGE chunk2810
+	BGE chunk2828
 
-skip2809:
+skip2827:
 	TST R1, R1
-	BNE skip2860
+	BNE skip2878
 	RET
 
-skip2860:
+skip2878:
 	CMP $1, R1
-	BNE skip2861
+	BNE skip2879
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R3
 	MOVD 24(RSP), R5
 	CMP $8, R1
-	BLT skip2862
+	BLT skip2880
 
-chunk2863:
+chunk2881:
 	MOVD 16(RSP), R6
 	MOVD R3, R7
 	VMOVI $0, V0.B16
@@ -22108,9 +22108,9 @@ chunk2863:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2864
+	BLE skip2882
 
-loop2865:
+loop2883:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e6 // ldur q6, [x7, #32]
@@ -22123,9 +22123,9 @@ loop2865:
 	ADD R4, R6, R6
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop2865
+	BNE loop2883
 
-skip2864:
+skip2882:
 	FMOVQ 176(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.D2, V0.D2, V5.D2
@@ -22141,7 +22141,7 @@ skip2864:
 	VMOV V5.B16, V3.B16
 	MOVD mode+64(FP), R7
 	TST $2, R7
-	BNE skip2866
+	BNE skip2884
 	WORD $0xfc4000c4 // ldur d4, [x6, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -22149,20 +22149,20 @@ skip2864:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2866:
+skip2884:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 	ADD $64, R3, R3
 	ADD $64, R5, R5
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2863
+	BGE chunk2881
 
-skip2862:
+skip2880:
 	TST R1, R1
-	BEQ strip2867
+	BEQ strip2885
 	CMP $4, R1
-	BGT skip2868
+	BGT skip2886
 	BIC R1->63, R1, R6
 	LSL $3, R6, R6
 	SUB $32, R6, R6
@@ -22173,9 +22173,9 @@ skip2862:
 	VMOVI $0, V1.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2869
+	BLE skip2887
 
-loop2870:
+loop2888:
 	TBZ $5, R6, piece58
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
@@ -22203,9 +22203,9 @@ piece57:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2870
+	BNE loop2888
 
-skip2869:
+skip2887:
 	FMOVQ 176(R0), F2
 	TBZ $5, R6, piece62
 	FMOVQ (R5), F3
@@ -22234,38 +22234,38 @@ piece61:
 	VMOV V4.B16, V1.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2871
+	BNE skip2889
 	WORD $0xfc4000e2 // ldur d2, [x7, #0]
 	VDUP V2.D[0], V2.D2
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 
-skip2871:
+skip2889:
 	TST $3, R1
-	BEQ skip2873
+	BEQ skip2891
 	TST $2, R1
-	BEQ skip2874
+	BEQ skip2892
 	FMOVQ F0, 0(R5)
 	VMOV V1.B16, V0.B16
 	ADD $16, R5, R5
 
-skip2874:
+skip2892:
 	TST $1, R1
-	BEQ skip2875
+	BEQ skip2893
 	FMOVD F0, 0(R5)
 
-skip2875:
-	B done2872
+skip2893:
+	B done2890
 
-skip2873:
+skip2891:
 	FSTPQ (F0, F1), 0(R5)
 
-done2872:
-	B strip2867
+done2890:
+	B strip2885
 
-skip2868:
+skip2886:
 	CMP $8, R1
-	BGT skip2876
+	BGT skip2894
 	MOVD $-4(R1), R6
 	BIC R6->63, R6, R6
 	LSL $3, R6, R6
@@ -22279,9 +22279,9 @@ skip2868:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R8
 	TST R8, R8
-	BLE skip2877
+	BLE skip2895
 
-loop2878:
+loop2896:
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
 	WORD $0x3cc10065 // ldur q5, [x3, #16]
 	MOVD $32(R3), R9
@@ -22314,9 +22314,9 @@ piece65:
 	ADD R4, R7, R7
 	ADD R2, R3, R3
 	SUBS $1, R8
-	BNE loop2878
+	BNE loop2896
 
-skip2877:
+skip2895:
 	FMOVQ 176(R0), F4
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	VFMLA V4.D2, V0.D2, V5.D2
@@ -22352,7 +22352,7 @@ piece69:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2879
+	BNE skip2897
 	WORD $0xfc4000e4 // ldur d4, [x7, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -22360,47 +22360,47 @@ piece69:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2879:
+skip2897:
 	TST $3, R1
-	BEQ skip2881
+	BEQ skip2899
 	FSTPQ (F0, F1), 0(R5)
 	MOVD $32(R5), R0
 	TST $2, R1
-	BEQ skip2882
+	BEQ skip2900
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD $16, R0, R0
 
-skip2882:
+skip2900:
 	TST $1, R1
-	BEQ skip2883
+	BEQ skip2901
 	FMOVD F2, 0(R0)
 
-skip2883:
-	B done2880
+skip2901:
+	B done2898
 
-skip2881:
+skip2899:
 	FSTPQ (F0, F1), 0(R5)
 	FSTPQ (F2, F3), 32(R5)
 
-done2880:
-	B strip2867
+done2898:
+	B strip2885
 
-skip2876:
+skip2894:
 
-strip2867:
+strip2885:
 	RET
 
-skip2861:
+skip2879:
 	CMP $2, R1
-	BNE skip2884
+	BNE skip2902
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $8, R1
-	BLT skip2885
+	BLT skip2903
 
-chunk2886:
+chunk2904:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -22413,9 +22413,9 @@ chunk2886:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2887
+	BLE skip2905
 
-loop2888:
+loop2906:
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	WORD $0x3cc10109 // ldur q9, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -22433,9 +22433,9 @@ loop2888:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2888
+	BNE loop2906
 
-skip2887:
+skip2905:
 	FMOVQ 176(R0), F8
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	VFMLA V8.D2, V0.D2, V9.D2
@@ -22464,7 +22464,7 @@ skip2887:
 	VMOV V9.B16, V7.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2889
+	BNE skip2907
 	WORD $0xfc4000e8 // ldur d8, [x7, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -22472,7 +22472,7 @@ skip2887:
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2889:
+skip2907:
 	FMOVD (R7)(R3), F8
 	WORD $0x4fc85004 // fmls v4.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85025 // fmls v5.2d, v1.2d, v8.d[0]
@@ -22481,7 +22481,7 @@ skip2889:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2890
+	BNE skip2908
 	FMOVD (R7)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
@@ -22489,7 +22489,7 @@ skip2889:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2890:
+skip2908:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -22499,13 +22499,13 @@ skip2890:
 	ADD $64, R6, R6
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2886
+	BGE chunk2904
 
-skip2885:
+skip2903:
 	TST R1, R1
-	BEQ strip2891
+	BEQ strip2909
 	CMP $4, R1
-	BGT skip2892
+	BGT skip2910
 	BIC R1->63, R1, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -22518,9 +22518,9 @@ skip2885:
 	VMOVI $0, V3.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2893
+	BLE skip2911
 
-loop2894:
+loop2912:
 	TBZ $5, R7, piece74
 	FMOVQ (R5), F4
 	FMOVQ 16(R5), F5
@@ -22551,9 +22551,9 @@ piece73:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2894
+	BNE loop2912
 
-skip2893:
+skip2911:
 	FMOVQ 176(R0), F4
 	MOVD R6, R0
 	TBZ $5, R7, piece78
@@ -22609,30 +22609,30 @@ piece81:
 	VMOV V6.B16, V3.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2895
+	BNE skip2913
 	WORD $0xfc400104 // ldur d4, [x8, #0]
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
 	WORD $0x6e64fc21 // fdiv v1.2d, v1.2d, v4.2d
 
-skip2895:
+skip2913:
 	FMOVD (R8)(R3), F4
 	WORD $0x4fc45002 // fmls v2.2d, v0.2d, v4.d[0]
 	WORD $0x4fc45023 // fmls v3.2d, v1.2d, v4.d[0]
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2896
+	BNE skip2914
 	FMOVD (R8)(R3), F4
 	VDUP V4.D[0], V4.D2
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
 
-skip2896:
+skip2914:
 	TST $3, R1
-	BEQ skip2898
+	BEQ skip2916
 	TST $2, R1
-	BEQ skip2899
+	BEQ skip2917
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -22640,27 +22640,27 @@ skip2896:
 	VMOV V3.B16, V2.B16
 	ADD $16, R6, R6
 
-skip2899:
+skip2917:
 	TST $1, R1
-	BEQ skip2900
+	BEQ skip2918
 	FMOVD F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVD F2, 0(R0)
 
-skip2900:
-	B done2897
+skip2918:
+	B done2915
 
-skip2898:
+skip2916:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 
-done2897:
-	B strip2891
+done2915:
+	B strip2909
 
-skip2892:
+skip2910:
 	CMP $8, R1
-	BGT skip2901
+	BGT skip2919
 	MOVD $-4(R1), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -22678,9 +22678,9 @@ skip2892:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2902
+	BLE skip2920
 
-loop2903:
+loop2921:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	MOVD $32(R5), R10
@@ -22718,9 +22718,9 @@ piece85:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2903
+	BNE loop2921
 
-skip2902:
+skip2920:
 	FMOVQ 176(R0), F8
 	MOVD R6, R0
 	WORD $0x3cc00009 // ldur q9, [x0, #0]
@@ -22790,7 +22790,7 @@ piece93:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2904
+	BNE skip2922
 	WORD $0xfc400108 // ldur d8, [x8, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -22798,7 +22798,7 @@ piece93:
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2904:
+skip2922:
 	FMOVD (R8)(R3), F8
 	WORD $0x4fc85004 // fmls v4.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85025 // fmls v5.2d, v1.2d, v8.d[0]
@@ -22807,7 +22807,7 @@ skip2904:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2905
+	BNE skip2923
 	FMOVD (R8)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
@@ -22815,15 +22815,15 @@ skip2904:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2905:
+skip2923:
 	TST $3, R1
-	BEQ skip2907
+	BEQ skip2925
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R1
-	BEQ skip2908
+	BEQ skip2926
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -22831,41 +22831,41 @@ skip2905:
 	VMOV V7.B16, V6.B16
 	ADD $16, R0, R0
 
-skip2908:
+skip2926:
 	TST $1, R1
-	BEQ skip2909
+	BEQ skip2927
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2909:
-	B done2906
+skip2927:
+	B done2924
 
-skip2907:
+skip2925:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
 	FSTPQ (F6, F7), 32(R0)
 
-done2906:
-	B strip2891
+done2924:
+	B strip2909
 
-skip2901:
+skip2919:
 
-strip2891:
+strip2909:
 	RET
 
-skip2884:
+skip2902:
 	CMP $3, R1
-	BNE skip2910
+	BNE skip2928
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R5
 	MOVD 24(RSP), R6
 	CMP $8, R1
-	BLT skip2911
+	BLT skip2929
 
-chunk2912:
+chunk2930:
 	MOVD 16(RSP), R7
 	MOVD R5, R8
 	VMOVI $0, V0.B16
@@ -22882,9 +22882,9 @@ chunk2912:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2913
+	BLE skip2931
 
-loop2914:
+loop2932:
 	WORD $0x3cc0010c // ldur q12, [x8, #0]
 	WORD $0x3cc1010d // ldur q13, [x8, #16]
 	WORD $0x3cc2010e // ldur q14, [x8, #32]
@@ -22908,9 +22908,9 @@ loop2914:
 	ADD R4, R7, R7
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop2914
+	BNE loop2932
 
-skip2913:
+skip2931:
 	FMOVQ 176(R0), F12
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	VFMLA V12.D2, V0.D2, V13.D2
@@ -22952,7 +22952,7 @@ skip2913:
 	VMOV V13.B16, V11.B16
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2915
+	BNE skip2933
 	WORD $0xfc4000ec // ldur d12, [x7, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -22960,7 +22960,7 @@ skip2913:
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2915:
+skip2933:
 	FMOVD (R7)(R3), F12
 	WORD $0x4fcc5004 // fmls v4.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5025 // fmls v5.2d, v1.2d, v12.d[0]
@@ -22975,7 +22975,7 @@ skip2915:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2916
+	BNE skip2934
 	FMOVD (R7)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
@@ -22983,7 +22983,7 @@ skip2915:
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2916:
+skip2934:
 	ADD R3<<1, R7, R8
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	WORD $0x4fcc5088 // fmls v8.2d, v4.2d, v12.d[0]
@@ -22993,7 +22993,7 @@ skip2916:
 	ADD R4, R7, R7
 	MOVD mode+64(FP), R8
 	TST $2, R8
-	BNE skip2917
+	BNE skip2935
 	ADD R3<<1, R7, R7
 	WORD $0xfc4000ec // ldur d12, [x7, #0]
 	VDUP V12.D[0], V12.D2
@@ -23002,7 +23002,7 @@ skip2916:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2917:
+skip2935:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R7
@@ -23015,13 +23015,13 @@ skip2917:
 	ADD $64, R6, R6
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2912
+	BGE chunk2930
 
-skip2911:
+skip2929:
 	TST R1, R1
-	BEQ strip2918
+	BEQ strip2936
 	CMP $4, R1
-	BGT skip2919
+	BGT skip2937
 	BIC R1->63, R1, R7
 	LSL $3, R7, R7
 	SUB $32, R7, R7
@@ -23036,9 +23036,9 @@ skip2911:
 	VMOVI $0, V5.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2920
+	BLE skip2938
 
-loop2921:
+loop2939:
 	TBZ $5, R7, piece98
 	FMOVQ (R5), F6
 	FMOVQ 16(R5), F7
@@ -23073,9 +23073,9 @@ piece97:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2921
+	BNE loop2939
 
-skip2920:
+skip2938:
 	FMOVQ 176(R0), F6
 	MOVD R6, R0
 	TBZ $5, R7, piece102
@@ -23157,13 +23157,13 @@ piece109:
 	VMOV V8.B16, V5.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2922
+	BNE skip2940
 	WORD $0xfc400106 // ldur d6, [x8, #0]
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
 	WORD $0x6e66fc21 // fdiv v1.2d, v1.2d, v6.2d
 
-skip2922:
+skip2940:
 	FMOVD (R8)(R3), F6
 	WORD $0x4fc65002 // fmls v2.2d, v0.2d, v6.d[0]
 	WORD $0x4fc65023 // fmls v3.2d, v1.2d, v6.d[0]
@@ -23174,13 +23174,13 @@ skip2922:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2923
+	BNE skip2941
 	FMOVD (R8)(R3), F6
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
 	WORD $0x6e66fc63 // fdiv v3.2d, v3.2d, v6.2d
 
-skip2923:
+skip2941:
 	ADD R3<<1, R8, R0
 	WORD $0xfc400006 // ldur d6, [x0, #0]
 	WORD $0x4fc65044 // fmls v4.2d, v2.2d, v6.d[0]
@@ -23188,18 +23188,18 @@ skip2923:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2924
+	BNE skip2942
 	ADD R3<<1, R8, R0
 	WORD $0xfc400006 // ldur d6, [x0, #0]
 	VDUP V6.D[0], V6.D2
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
 
-skip2924:
+skip2942:
 	TST $3, R1
-	BEQ skip2926
+	BEQ skip2944
 	TST $2, R1
-	BEQ skip2927
+	BEQ skip2945
 	FMOVQ F0, 0(R6)
 	VMOV V1.B16, V0.B16
 	ADD R2, R6, R0
@@ -23210,31 +23210,31 @@ skip2924:
 	VMOV V5.B16, V4.B16
 	ADD $16, R6, R6
 
-skip2927:
+skip2945:
 	TST $1, R1
-	BEQ skip2928
+	BEQ skip2946
 	FMOVD F0, 0(R6)
 	ADD R2, R6, R0
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F4, 0(R0)
 
-skip2928:
-	B done2925
+skip2946:
+	B done2943
 
-skip2926:
+skip2944:
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F2, F3), 0(R0)
 	ADD R2, R0, R0
 	FSTPQ (F4, F5), 0(R0)
 
-done2925:
-	B strip2918
+done2943:
+	B strip2936
 
-skip2919:
+skip2937:
 	CMP $8, R1
-	BGT skip2929
+	BGT skip2947
 	MOVD $-4(R1), R7
 	BIC R7->63, R7, R7
 	LSL $3, R7, R7
@@ -23256,9 +23256,9 @@ skip2919:
 	VMOVI $0, V11.B16
 	MOVD 32(RSP), R9
 	TST R9, R9
-	BLE skip2930
+	BLE skip2948
 
-loop2931:
+loop2949:
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	MOVD $32(R5), R10
@@ -23302,9 +23302,9 @@ piece113:
 	ADD R4, R8, R8
 	ADD R2, R5, R5
 	SUBS $1, R9
-	BNE loop2931
+	BNE loop2949
 
-skip2930:
+skip2948:
 	FMOVQ 176(R0), F12
 	MOVD R6, R0
 	WORD $0x3cc0000d // ldur q13, [x0, #0]
@@ -23407,7 +23407,7 @@ piece125:
 	VMOV V14.B16, V11.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2932
+	BNE skip2950
 	WORD $0xfc40010c // ldur d12, [x8, #0]
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -23415,7 +23415,7 @@ piece125:
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6cfc63 // fdiv v3.2d, v3.2d, v12.2d
 
-skip2932:
+skip2950:
 	FMOVD (R8)(R3), F12
 	WORD $0x4fcc5004 // fmls v4.2d, v0.2d, v12.d[0]
 	WORD $0x4fcc5025 // fmls v5.2d, v1.2d, v12.d[0]
@@ -23430,7 +23430,7 @@ skip2932:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2933
+	BNE skip2951
 	FMOVD (R8)(R3), F12
 	VDUP V12.D[0], V12.D2
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
@@ -23438,7 +23438,7 @@ skip2932:
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6cfce7 // fdiv v7.2d, v7.2d, v12.2d
 
-skip2933:
+skip2951:
 	ADD R3<<1, R8, R0
 	WORD $0xfc40000c // ldur d12, [x0, #0]
 	WORD $0x4fcc5088 // fmls v8.2d, v4.2d, v12.d[0]
@@ -23448,7 +23448,7 @@ skip2933:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2934
+	BNE skip2952
 	ADD R3<<1, R8, R0
 	WORD $0xfc40000c // ldur d12, [x0, #0]
 	VDUP V12.D[0], V12.D2
@@ -23457,9 +23457,9 @@ skip2933:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6cfd6b // fdiv v11.2d, v11.2d, v12.2d
 
-skip2934:
+skip2952:
 	TST $3, R1
-	BEQ skip2936
+	BEQ skip2954
 	FSTPQ (F0, F1), 0(R6)
 	ADD R2, R6, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -23467,7 +23467,7 @@ skip2934:
 	FSTPQ (F8, F9), 0(R0)
 	MOVD $32(R6), R0
 	TST $2, R1
-	BEQ skip2937
+	BEQ skip2955
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -23478,19 +23478,19 @@ skip2934:
 	VMOV V11.B16, V10.B16
 	ADD $16, R0, R0
 
-skip2937:
+skip2955:
 	TST $1, R1
-	BEQ skip2938
+	BEQ skip2956
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F10, 0(R0)
 
-skip2938:
-	B done2935
+skip2956:
+	B done2953
 
-skip2936:
+skip2954:
 	FSTPQ (F0, F1), 0(R6)
 	FSTPQ (F2, F3), 32(R6)
 	ADD R2, R6, R0
@@ -23500,24 +23500,24 @@ skip2936:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 
-done2935:
-	B strip2918
+done2953:
+	B strip2936
 
-skip2929:
+skip2947:
 
-strip2918:
+strip2936:
 	RET
 
-skip2910:
+skip2928:
 	CMP $4, R1
-	BNE skip2939
+	BNE skip2957
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $8, R1
-	BLT skip2940
+	BLT skip2958
 
-chunk2941:
+chunk2959:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -23538,9 +23538,9 @@ chunk2941:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2942
+	BLE skip2960
 
-loop2943:
+loop2961:
 	WORD $0x3cc00130 // ldur q16, [x9, #0]
 	WORD $0x3cc10131 // ldur q17, [x9, #16]
 	WORD $0x3cc20132 // ldur q18, [x9, #32]
@@ -23569,9 +23569,9 @@ loop2943:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2943
+	BNE loop2961
 
-skip2942:
+skip2960:
 	FMOVQ 176(R0), F16
 	WORD $0x3cc000f1 // ldur q17, [x7, #0]
 	VFMLA V16.D2, V0.D2, V17.D2
@@ -23626,7 +23626,7 @@ skip2942:
 	VMOV V17.B16, V15.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2944
+	BNE skip2962
 	WORD $0xfc400110 // ldur d16, [x8, #0]
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -23634,7 +23634,7 @@ skip2942:
 	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
 	WORD $0x6e70fc63 // fdiv v3.2d, v3.2d, v16.2d
 
-skip2944:
+skip2962:
 	FMOVD (R8)(R3), F16
 	WORD $0x4fd05004 // fmls v4.2d, v0.2d, v16.d[0]
 	WORD $0x4fd05025 // fmls v5.2d, v1.2d, v16.d[0]
@@ -23654,7 +23654,7 @@ skip2944:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2945
+	BNE skip2963
 	FMOVD (R8)(R3), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc84 // fdiv v4.2d, v4.2d, v16.2d
@@ -23662,7 +23662,7 @@ skip2944:
 	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
 	WORD $0x6e70fce7 // fdiv v7.2d, v7.2d, v16.2d
 
-skip2945:
+skip2963:
 	ADD R3<<1, R8, R9
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	WORD $0x4fd05088 // fmls v8.2d, v4.2d, v16.d[0]
@@ -23677,7 +23677,7 @@ skip2945:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2946
+	BNE skip2964
 	ADD R3<<1, R8, R9
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	VDUP V16.D[0], V16.D2
@@ -23686,7 +23686,7 @@ skip2945:
 	WORD $0x6e70fd4a // fdiv v10.2d, v10.2d, v16.2d
 	WORD $0x6e70fd6b // fdiv v11.2d, v11.2d, v16.2d
 
-skip2946:
+skip2964:
 	FMOVD (R8)(R5), F16
 	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
 	WORD $0x4fd0512d // fmls v13.2d, v9.2d, v16.d[0]
@@ -23695,7 +23695,7 @@ skip2946:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2947
+	BNE skip2965
 	FMOVD (R8)(R5), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fd8c // fdiv v12.2d, v12.2d, v16.2d
@@ -23703,7 +23703,7 @@ skip2946:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e70fdef // fdiv v15.2d, v15.2d, v16.2d
 
-skip2947:
+skip2965:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -23719,13 +23719,13 @@ skip2947:
 	ADD $64, R7, R7
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2941
+	BGE chunk2959
 
-skip2940:
+skip2958:
 	TST R1, R1
-	BEQ strip2948
+	BEQ strip2966
 	CMP $4, R1
-	BGT skip2949
+	BGT skip2967
 	BIC R1->63, R1, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -23742,9 +23742,9 @@ skip2940:
 	VMOVI $0, V7.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2950
+	BLE skip2968
 
-loop2951:
+loop2969:
 	TBZ $5, R8, piece130
 	FMOVQ (R6), F8
 	FMOVQ 16(R6), F9
@@ -23782,9 +23782,9 @@ piece129:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2951
+	BNE loop2969
 
-skip2950:
+skip2968:
 	FMOVQ 176(R0), F8
 	MOVD R7, R0
 	TBZ $5, R8, piece134
@@ -23892,13 +23892,13 @@ piece145:
 	VMOV V10.B16, V7.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2952
+	BNE skip2970
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
 
-skip2952:
+skip2970:
 	FMOVD (R9)(R3), F8
 	WORD $0x4fc85002 // fmls v2.2d, v0.2d, v8.d[0]
 	WORD $0x4fc85023 // fmls v3.2d, v1.2d, v8.d[0]
@@ -23912,13 +23912,13 @@ skip2952:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2953
+	BNE skip2971
 	FMOVD (R9)(R3), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e68fc63 // fdiv v3.2d, v3.2d, v8.2d
 
-skip2953:
+skip2971:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400008 // ldur d8, [x0, #0]
 	WORD $0x4fc85044 // fmls v4.2d, v2.2d, v8.d[0]
@@ -23929,31 +23929,31 @@ skip2953:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2954
+	BNE skip2972
 	ADD R3<<1, R9, R0
 	WORD $0xfc400008 // ldur d8, [x0, #0]
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e68fca5 // fdiv v5.2d, v5.2d, v8.2d
 
-skip2954:
+skip2972:
 	FMOVD (R9)(R5), F8
 	WORD $0x4fc85086 // fmls v6.2d, v4.2d, v8.d[0]
 	WORD $0x4fc850a7 // fmls v7.2d, v5.2d, v8.d[0]
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2955
+	BNE skip2973
 	FMOVD (R9)(R5), F8
 	VDUP V8.D[0], V8.D2
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e68fce7 // fdiv v7.2d, v7.2d, v8.2d
 
-skip2955:
+skip2973:
 	TST $3, R1
-	BEQ skip2957
+	BEQ skip2975
 	TST $2, R1
-	BEQ skip2958
+	BEQ skip2976
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -23967,9 +23967,9 @@ skip2955:
 	VMOV V7.B16, V6.B16
 	ADD $16, R7, R7
 
-skip2958:
+skip2976:
 	TST $1, R1
-	BEQ skip2959
+	BEQ skip2977
 	FMOVD F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVD F2, 0(R0)
@@ -23978,10 +23978,10 @@ skip2958:
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
 
-skip2959:
-	B done2956
+skip2977:
+	B done2974
 
-skip2957:
+skip2975:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -23990,12 +23990,12 @@ skip2957:
 	ADD R2, R0, R0
 	FSTPQ (F6, F7), 0(R0)
 
-done2956:
-	B strip2948
+done2974:
+	B strip2966
 
-skip2949:
+skip2967:
 	CMP $8, R1
-	BGT skip2960
+	BGT skip2978
 	MOVD $-4(R1), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -24021,9 +24021,9 @@ skip2949:
 	VMOVI $0, V15.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2961
+	BLE skip2979
 
-loop2962:
+loop2980:
 	WORD $0x3cc000d0 // ldur q16, [x6, #0]
 	WORD $0x3cc100d1 // ldur q17, [x6, #16]
 	MOVD $32(R6), R11
@@ -24072,9 +24072,9 @@ piece149:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2962
+	BNE loop2980
 
-skip2961:
+skip2979:
 	FMOVQ 176(R0), F16
 	MOVD R7, R0
 	WORD $0x3cc00011 // ldur q17, [x0, #0]
@@ -24210,7 +24210,7 @@ piece165:
 	VMOV V18.B16, V15.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2963
+	BNE skip2981
 	WORD $0xfc400130 // ldur d16, [x9, #0]
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -24218,7 +24218,7 @@ piece165:
 	WORD $0x6e70fc42 // fdiv v2.2d, v2.2d, v16.2d
 	WORD $0x6e70fc63 // fdiv v3.2d, v3.2d, v16.2d
 
-skip2963:
+skip2981:
 	FMOVD (R9)(R3), F16
 	WORD $0x4fd05004 // fmls v4.2d, v0.2d, v16.d[0]
 	WORD $0x4fd05025 // fmls v5.2d, v1.2d, v16.d[0]
@@ -24238,7 +24238,7 @@ skip2963:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2964
+	BNE skip2982
 	FMOVD (R9)(R3), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fc84 // fdiv v4.2d, v4.2d, v16.2d
@@ -24246,7 +24246,7 @@ skip2963:
 	WORD $0x6e70fcc6 // fdiv v6.2d, v6.2d, v16.2d
 	WORD $0x6e70fce7 // fdiv v7.2d, v7.2d, v16.2d
 
-skip2964:
+skip2982:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400010 // ldur d16, [x0, #0]
 	WORD $0x4fd05088 // fmls v8.2d, v4.2d, v16.d[0]
@@ -24261,7 +24261,7 @@ skip2964:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2965
+	BNE skip2983
 	ADD R3<<1, R9, R0
 	WORD $0xfc400010 // ldur d16, [x0, #0]
 	VDUP V16.D[0], V16.D2
@@ -24270,7 +24270,7 @@ skip2964:
 	WORD $0x6e70fd4a // fdiv v10.2d, v10.2d, v16.2d
 	WORD $0x6e70fd6b // fdiv v11.2d, v11.2d, v16.2d
 
-skip2965:
+skip2983:
 	FMOVD (R9)(R5), F16
 	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
 	WORD $0x4fd0512d // fmls v13.2d, v9.2d, v16.d[0]
@@ -24279,7 +24279,7 @@ skip2965:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2966
+	BNE skip2984
 	FMOVD (R9)(R5), F16
 	VDUP V16.D[0], V16.D2
 	WORD $0x6e70fd8c // fdiv v12.2d, v12.2d, v16.2d
@@ -24287,9 +24287,9 @@ skip2965:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e70fdef // fdiv v15.2d, v15.2d, v16.2d
 
-skip2966:
+skip2984:
 	TST $3, R1
-	BEQ skip2968
+	BEQ skip2986
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -24299,7 +24299,7 @@ skip2966:
 	FSTPQ (F12, F13), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R1
-	BEQ skip2969
+	BEQ skip2987
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -24313,9 +24313,9 @@ skip2966:
 	VMOV V15.B16, V14.B16
 	ADD $16, R0, R0
 
-skip2969:
+skip2987:
 	TST $1, R1
-	BEQ skip2970
+	BEQ skip2988
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
@@ -24324,10 +24324,10 @@ skip2969:
 	ADD R2, R0, R0
 	FMOVD F14, 0(R0)
 
-skip2970:
-	B done2967
+skip2988:
+	B done2985
 
-skip2968:
+skip2986:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -24340,24 +24340,24 @@ skip2968:
 	FSTPQ (F12, F13), 0(R0)
 	FSTPQ (F14, F15), 32(R0)
 
-done2967:
-	B strip2948
+done2985:
+	B strip2966
 
-skip2960:
+skip2978:
 
-strip2948:
+strip2966:
 	RET
 
-skip2939:
+skip2957:
 	CMP $5, R1
-	BNE skip2971
+	BNE skip2989
 	MOVD n+16(FP), R1
 	MOVD x+48(FP), R6
 	MOVD 24(RSP), R7
 	CMP $8, R1
-	BLT skip2972
+	BLT skip2990
 
-chunk2973:
+chunk2991:
 	MOVD 16(RSP), R8
 	MOVD R6, R9
 	VMOVI $0, V0.B16
@@ -24382,9 +24382,9 @@ chunk2973:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2974
+	BLE skip2992
 
-loop2975:
+loop2993:
 	WORD $0x3cc00134 // ldur q20, [x9, #0]
 	WORD $0x3cc10135 // ldur q21, [x9, #16]
 	WORD $0x3cc20136 // ldur q22, [x9, #32]
@@ -24419,9 +24419,9 @@ loop2975:
 	ADD R4, R8, R8
 	ADD R2, R9, R9
 	SUBS $1, R10
-	BNE loop2975
+	BNE loop2993
 
-skip2974:
+skip2992:
 	FMOVQ 176(R0), F20
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
 	VFMLA V20.D2, V0.D2, V21.D2
@@ -24489,7 +24489,7 @@ skip2974:
 	VMOV V21.B16, V19.B16
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2976
+	BNE skip2994
 	WORD $0xfc400114 // ldur d20, [x8, #0]
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc00 // fdiv v0.2d, v0.2d, v20.2d
@@ -24497,7 +24497,7 @@ skip2974:
 	WORD $0x6e74fc42 // fdiv v2.2d, v2.2d, v20.2d
 	WORD $0x6e74fc63 // fdiv v3.2d, v3.2d, v20.2d
 
-skip2976:
+skip2994:
 	FMOVD (R8)(R3), F20
 	WORD $0x4fd45004 // fmls v4.2d, v0.2d, v20.d[0]
 	WORD $0x4fd45025 // fmls v5.2d, v1.2d, v20.d[0]
@@ -24523,7 +24523,7 @@ skip2976:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2977
+	BNE skip2995
 	FMOVD (R8)(R3), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
@@ -24531,7 +24531,7 @@ skip2976:
 	WORD $0x6e74fcc6 // fdiv v6.2d, v6.2d, v20.2d
 	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 
-skip2977:
+skip2995:
 	ADD R3<<1, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	WORD $0x4fd45088 // fmls v8.2d, v4.2d, v20.d[0]
@@ -24552,7 +24552,7 @@ skip2977:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2978
+	BNE skip2996
 	ADD R3<<1, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	VDUP V20.D[0], V20.D2
@@ -24561,7 +24561,7 @@ skip2977:
 	WORD $0x6e74fd4a // fdiv v10.2d, v10.2d, v20.2d
 	WORD $0x6e74fd6b // fdiv v11.2d, v11.2d, v20.2d
 
-skip2978:
+skip2996:
 	FMOVD (R8)(R5), F20
 	WORD $0x4fd4510c // fmls v12.2d, v8.2d, v20.d[0]
 	WORD $0x4fd4512d // fmls v13.2d, v9.2d, v20.d[0]
@@ -24576,7 +24576,7 @@ skip2978:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2979
+	BNE skip2997
 	FMOVD (R8)(R5), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fd8c // fdiv v12.2d, v12.2d, v20.2d
@@ -24584,7 +24584,7 @@ skip2978:
 	WORD $0x6e74fdce // fdiv v14.2d, v14.2d, v20.2d
 	WORD $0x6e74fdef // fdiv v15.2d, v15.2d, v20.2d
 
-skip2979:
+skip2997:
 	ADD R3<<2, R8, R9
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	WORD $0x4fd45190 // fmls v16.2d, v12.2d, v20.d[0]
@@ -24594,7 +24594,7 @@ skip2979:
 	ADD R4, R8, R8
 	MOVD mode+64(FP), R9
 	TST $2, R9
-	BNE skip2980
+	BNE skip2998
 	ADD R3<<2, R8, R8
 	WORD $0xfc400114 // ldur d20, [x8, #0]
 	VDUP V20.D[0], V20.D2
@@ -24603,7 +24603,7 @@ skip2979:
 	WORD $0x6e74fe52 // fdiv v18.2d, v18.2d, v20.2d
 	WORD $0x6e74fe73 // fdiv v19.2d, v19.2d, v20.2d
 
-skip2980:
+skip2998:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R8
@@ -24622,13 +24622,13 @@ skip2980:
 	ADD $64, R7, R7
 	SUB $8, R1, R1
 	CMP $8, R1
-	BGE chunk2973
+	BGE chunk2991
 
-skip2972:
+skip2990:
 	TST R1, R1
-	BEQ strip2981
+	BEQ strip2999
 	CMP $4, R1
-	BGT skip2982
+	BGT skip3000
 	BIC R1->63, R1, R8
 	LSL $3, R8, R8
 	SUB $32, R8, R8
@@ -24647,9 +24647,9 @@ skip2972:
 	VMOVI $0, V9.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2983
+	BLE skip3001
 
-loop2984:
+loop3002:
 	TBZ $5, R8, piece170
 	FMOVQ (R6), F10
 	FMOVQ 16(R6), F11
@@ -24691,9 +24691,9 @@ piece169:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2984
+	BNE loop3002
 
-skip2983:
+skip3001:
 	FMOVQ 176(R0), F10
 	MOVD R7, R0
 	TBZ $5, R8, piece174
@@ -24827,13 +24827,13 @@ piece189:
 	VMOV V12.B16, V9.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2985
+	BNE skip3003
 	WORD $0xfc40012a // ldur d10, [x9, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc00 // fdiv v0.2d, v0.2d, v10.2d
 	WORD $0x6e6afc21 // fdiv v1.2d, v1.2d, v10.2d
 
-skip2985:
+skip3003:
 	FMOVD (R9)(R3), F10
 	WORD $0x4fca5002 // fmls v2.2d, v0.2d, v10.d[0]
 	WORD $0x4fca5023 // fmls v3.2d, v1.2d, v10.d[0]
@@ -24851,13 +24851,13 @@ skip2985:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2986
+	BNE skip3004
 	FMOVD (R9)(R3), F10
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc42 // fdiv v2.2d, v2.2d, v10.2d
 	WORD $0x6e6afc63 // fdiv v3.2d, v3.2d, v10.2d
 
-skip2986:
+skip3004:
 	ADD R3<<1, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	WORD $0x4fca5044 // fmls v4.2d, v2.2d, v10.d[0]
@@ -24872,14 +24872,14 @@ skip2986:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2987
+	BNE skip3005
 	ADD R3<<1, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afc84 // fdiv v4.2d, v4.2d, v10.2d
 	WORD $0x6e6afca5 // fdiv v5.2d, v5.2d, v10.2d
 
-skip2987:
+skip3005:
 	FMOVD (R9)(R5), F10
 	WORD $0x4fca5086 // fmls v6.2d, v4.2d, v10.d[0]
 	WORD $0x4fca50a7 // fmls v7.2d, v5.2d, v10.d[0]
@@ -24890,13 +24890,13 @@ skip2987:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2988
+	BNE skip3006
 	FMOVD (R9)(R5), F10
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
 	WORD $0x6e6afce7 // fdiv v7.2d, v7.2d, v10.2d
 
-skip2988:
+skip3006:
 	ADD R3<<2, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	WORD $0x4fca50c8 // fmls v8.2d, v6.2d, v10.d[0]
@@ -24904,18 +24904,18 @@ skip2988:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2989
+	BNE skip3007
 	ADD R3<<2, R9, R0
 	WORD $0xfc40000a // ldur d10, [x0, #0]
 	VDUP V10.D[0], V10.D2
 	WORD $0x6e6afd08 // fdiv v8.2d, v8.2d, v10.2d
 	WORD $0x6e6afd29 // fdiv v9.2d, v9.2d, v10.2d
 
-skip2989:
+skip3007:
 	TST $3, R1
-	BEQ skip2991
+	BEQ skip3009
 	TST $2, R1
-	BEQ skip2992
+	BEQ skip3010
 	FMOVQ F0, 0(R7)
 	VMOV V1.B16, V0.B16
 	ADD R2, R7, R0
@@ -24932,9 +24932,9 @@ skip2989:
 	VMOV V9.B16, V8.B16
 	ADD $16, R7, R7
 
-skip2992:
+skip3010:
 	TST $1, R1
-	BEQ skip2993
+	BEQ skip3011
 	FMOVD F0, 0(R7)
 	ADD R2, R7, R0
 	FMOVD F2, 0(R0)
@@ -24945,10 +24945,10 @@ skip2992:
 	ADD R2, R0, R0
 	FMOVD F8, 0(R0)
 
-skip2993:
-	B done2990
+skip3011:
+	B done3008
 
-skip2991:
+skip3009:
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F2, F3), 0(R0)
@@ -24959,12 +24959,12 @@ skip2991:
 	ADD R2, R0, R0
 	FSTPQ (F8, F9), 0(R0)
 
-done2990:
-	B strip2981
+done3008:
+	B strip2999
 
-skip2982:
+skip3000:
 	CMP $8, R1
-	BGT skip2994
+	BGT skip3012
 	MOVD $-4(R1), R8
 	BIC R8->63, R8, R8
 	LSL $3, R8, R8
@@ -24994,9 +24994,9 @@ skip2982:
 	VMOVI $0, V19.B16
 	MOVD 32(RSP), R10
 	TST R10, R10
-	BLE skip2995
+	BLE skip3013
 
-loop2996:
+loop3014:
 	WORD $0x3cc000d4 // ldur q20, [x6, #0]
 	WORD $0x3cc100d5 // ldur q21, [x6, #16]
 	MOVD $32(R6), R11
@@ -25051,9 +25051,9 @@ piece193:
 	ADD R4, R9, R9
 	ADD R2, R6, R6
 	SUBS $1, R10
-	BNE loop2996
+	BNE loop3014
 
-skip2995:
+skip3013:
 	FMOVQ 176(R0), F20
 	MOVD R7, R0
 	WORD $0x3cc00015 // ldur q21, [x0, #0]
@@ -25222,7 +25222,7 @@ piece213:
 	VMOV V22.B16, V19.B16
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2997
+	BNE skip3015
 	WORD $0xfc400134 // ldur d20, [x9, #0]
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc00 // fdiv v0.2d, v0.2d, v20.2d
@@ -25230,7 +25230,7 @@ piece213:
 	WORD $0x6e74fc42 // fdiv v2.2d, v2.2d, v20.2d
 	WORD $0x6e74fc63 // fdiv v3.2d, v3.2d, v20.2d
 
-skip2997:
+skip3015:
 	FMOVD (R9)(R3), F20
 	WORD $0x4fd45004 // fmls v4.2d, v0.2d, v20.d[0]
 	WORD $0x4fd45025 // fmls v5.2d, v1.2d, v20.d[0]
@@ -25256,7 +25256,7 @@ skip2997:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2998
+	BNE skip3016
 	FMOVD (R9)(R3), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fc84 // fdiv v4.2d, v4.2d, v20.2d
@@ -25264,7 +25264,7 @@ skip2997:
 	WORD $0x6e74fcc6 // fdiv v6.2d, v6.2d, v20.2d
 	WORD $0x6e74fce7 // fdiv v7.2d, v7.2d, v20.2d
 
-skip2998:
+skip3016:
 	ADD R3<<1, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	WORD $0x4fd45088 // fmls v8.2d, v4.2d, v20.d[0]
@@ -25285,7 +25285,7 @@ skip2998:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip2999
+	BNE skip3017
 	ADD R3<<1, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	VDUP V20.D[0], V20.D2
@@ -25294,7 +25294,7 @@ skip2998:
 	WORD $0x6e74fd4a // fdiv v10.2d, v10.2d, v20.2d
 	WORD $0x6e74fd6b // fdiv v11.2d, v11.2d, v20.2d
 
-skip2999:
+skip3017:
 	FMOVD (R9)(R5), F20
 	WORD $0x4fd4510c // fmls v12.2d, v8.2d, v20.d[0]
 	WORD $0x4fd4512d // fmls v13.2d, v9.2d, v20.d[0]
@@ -25309,7 +25309,7 @@ skip2999:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip3000
+	BNE skip3018
 	FMOVD (R9)(R5), F20
 	VDUP V20.D[0], V20.D2
 	WORD $0x6e74fd8c // fdiv v12.2d, v12.2d, v20.2d
@@ -25317,7 +25317,7 @@ skip2999:
 	WORD $0x6e74fdce // fdiv v14.2d, v14.2d, v20.2d
 	WORD $0x6e74fdef // fdiv v15.2d, v15.2d, v20.2d
 
-skip3000:
+skip3018:
 	ADD R3<<2, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	WORD $0x4fd45190 // fmls v16.2d, v12.2d, v20.d[0]
@@ -25327,7 +25327,7 @@ skip3000:
 	ADD R4, R9, R9
 	MOVD mode+64(FP), R0
 	TST $2, R0
-	BNE skip3001
+	BNE skip3019
 	ADD R3<<2, R9, R0
 	WORD $0xfc400014 // ldur d20, [x0, #0]
 	VDUP V20.D[0], V20.D2
@@ -25336,9 +25336,9 @@ skip3000:
 	WORD $0x6e74fe52 // fdiv v18.2d, v18.2d, v20.2d
 	WORD $0x6e74fe73 // fdiv v19.2d, v19.2d, v20.2d
 
-skip3001:
+skip3019:
 	TST $3, R1
-	BEQ skip3003
+	BEQ skip3021
 	FSTPQ (F0, F1), 0(R7)
 	ADD R2, R7, R0
 	FSTPQ (F4, F5), 0(R0)
@@ -25350,7 +25350,7 @@ skip3001:
 	FSTPQ (F16, F17), 0(R0)
 	MOVD $32(R7), R0
 	TST $2, R1
-	BEQ skip3004
+	BEQ skip3022
 	FMOVQ F2, 0(R0)
 	VMOV V3.B16, V2.B16
 	ADD R2, R0, R3
@@ -25367,9 +25367,9 @@ skip3001:
 	VMOV V19.B16, V18.B16
 	ADD $16, R0, R0
 
-skip3004:
+skip3022:
 	TST $1, R1
-	BEQ skip3005
+	BEQ skip3023
 	FMOVD F2, 0(R0)
 	ADD R2, R0, R0
 	FMOVD F6, 0(R0)
@@ -25380,10 +25380,10 @@ skip3004:
 	ADD R2, R0, R0
 	FMOVD F18, 0(R0)
 
-skip3005:
-	B done3002
+skip3023:
+	B done3020
 
-skip3003:
+skip3021:
 	FSTPQ (F0, F1), 0(R7)
 	FSTPQ (F2, F3), 32(R7)
 	ADD R2, R7, R0
@@ -25399,15 +25399,15 @@ skip3003:
 	FSTPQ (F16, F17), 0(R0)
 	FSTPQ (F18, F19), 32(R0)
 
-done3002:
-	B strip2981
+done3020:
+	B strip2999
 
-skip2994:
+skip3012:
 
-strip2981:
+strip2999:
 	RET
 
-skip2971:
+skip2989:
 	RET
 
 // func eliminateNEONF64(m int, n int, a *float64, aRow int, left int, width int, pivots *int)
@@ -25428,7 +25428,7 @@ TEXT ·eliminateNEONF64(SB), NOSPLIT, $32-56
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search3006:
+search3024:
 	ADD R3<<3, R4, R8
 	MOVD 0(R8), R8
 	ADD R8, R8, R8
@@ -25439,9 +25439,9 @@ search3006:
 	ADD $1, R5, R5
 	MOVD m+0(FP), R8
 	CMP R8, R5
-	BLT search3006
+	BLT search3024
 
-step3007:
+step3025:
 	MOVD pivots+48(FP), R4
 	ADD R3<<3, R4, R4
 	MOVD R6, 0(R4)
@@ -25453,17 +25453,17 @@ step3007:
 	ADD R3<<3, R4, R4
 	WORD $0xfc400082 // ldur d2, [x4, #0]
 	TST R7, R7
-	BNE skip3008
+	BNE skip3026
 	FMOVQ 192(R0), F2
 
-skip3008:
+skip3026:
 	MOVD 24(RSP), R4
 	MOVD 16(RSP), R5
 	SUB R5, R1, R5
 	CMP $32, R4
-	BLT skip3009
+	BLT skip3027
 
-chunk3010:
+chunk3028:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	ADD R6<<0, R5, R7
@@ -25474,9 +25474,9 @@ chunk3010:
 	ADD $32, R5, R5
 	SUB $32, R4, R4
 	CMP $32, R4
-	BGE chunk3010
+	BGE chunk3028
 
-skip3009:
+skip3027:
 	MOVD R3, R4
 	FMOVD R3, F3
 	VDUP V3.D[0], V3.D2
@@ -25509,10 +25509,10 @@ skip3009:
 	VBSL V5.B16, V0.B16, V3.B16
 	MOVD m+0(FP), R5
 	CMP R5, R3
-	BLT skip3011
+	BLT skip3029
 	RET
 
-skip3011:
+skip3029:
 	ADD R2, R1, R1
 	MOVD R3, R5
 	MOVD n+8(FP), R6
@@ -25523,7 +25523,7 @@ skip3011:
 	MOVD R3, R6
 	MOVD ZR, R7
 
-search3012:
+search3030:
 	ADD R4<<3, R8, R10
 	WORD $0xfc400140 // ldur d0, [x10, #0]
 	FDIVD F2, F0, F0
@@ -25544,10 +25544,10 @@ search3012:
 	ADD $1, R9, R9
 	MOVD m+0(FP), R10
 	CMP R10, R9
-	BLT search3012
+	BLT search3030
 	MOVD n+8(FP), R4
 	CMP R4, R3
-	BLT step3007
+	BLT step3025
 	RET
 
 // func peakNEONF64(rounds int)
@@ -25585,7 +25585,7 @@ TEXT ·peakNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V26.B16
 	MOVD rounds+0(FP), R0
 
-loop3013:
+loop3031:
 	VFMLA V1.D2, V2.D2, V3.D2
 	VFMLA V1.D2, V0.D2, V4.D2
 	VFMLA V1.D2, V2.D2, V5.D2
@@ -25611,7 +25611,7 @@ loop3013:
 	VFMLA V1.D2, V2.D2, V25.D2
 	VFMLA V1.D2, V0.D2, V26.D2
 	SUBS $1, R0
-	BNE loop3013
+	BNE loop3031
 	RET
 
 // func transposeNEONF64(m int, n int, dst *float64, dstRow int, src *float64, srcRow int)
@@ -25625,27 +25625,27 @@ TEXT ·transposeNEONF64(SB), NOSPLIT, $0-48
 	ADD R1<<1, R1, R4
 	MOVD m+0(FP), R5
 	CMP $8, R5
-	BLT skip3015
+	BLT skip3033
 	CMP R0, R1
-	BGE skip3017
+	BGE skip3035
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD n+8(FP), R7
 
-cover3018:
+cover3036:
 	CMP $4, R7
-	BLT skip3019
+	BLT skip3037
 
-chunk3020:
+chunk3038:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD m+0(FP), R10
 
-cover3021:
+cover3039:
 	CMP $8, R10
-	BLT skip3022
+	BLT skip3040
 
-chunk3023:
+chunk3041:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R12
@@ -25708,59 +25708,59 @@ chunk3023:
 	ADD R2<<3, R9, R9
 	SUB $8, R10, R10
 	CMP $8, R10
-	BGE chunk3023
+	BGE chunk3041
 
-skip3022:
+skip3040:
 	TST R10, R10
-	BEQ skip3024
+	BEQ skip3042
 	SUB $8, R10, R10
 	MUL R1, R10, R11
 	ADD R11, R8, R8
 	MUL R2, R10, R10
 	ADD R10, R9, R9
 	MOVD $8, R10
-	B cover3021
+	B cover3039
 
-skip3024:
+skip3042:
 	ADD R2<<2, R5, R5
 	ADD R0<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk3020
+	BGE chunk3038
 
-skip3019:
+skip3037:
 	TST R7, R7
-	BEQ skip3025
+	BEQ skip3043
 	SUB $4, R7, R7
 	MUL R2, R7, R8
 	ADD R8, R5, R5
 	MUL R0, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover3018
+	B cover3036
 
-skip3025:
-	B done3016
+skip3043:
+	B done3034
 
-skip3017:
+skip3035:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover3026:
+cover3044:
 	CMP $8, R7
-	BLT skip3027
+	BLT skip3045
 
-chunk3028:
+chunk3046:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover3029:
+cover3047:
 	CMP $4, R10
-	BLT skip3030
+	BLT skip3048
 
-chunk3031:
+chunk3049:
 	ADD R1<<2, R8, R11
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R12
@@ -25831,61 +25831,61 @@ chunk3031:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk3031
+	BGE chunk3049
 
-skip3030:
+skip3048:
 	TST R10, R10
-	BEQ skip3032
+	BEQ skip3050
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover3029
+	B cover3047
 
-skip3032:
+skip3050:
 	ADD R1<<3, R5, R5
 	ADD R2<<3, R6, R6
 	SUB $8, R7, R7
 	CMP $8, R7
-	BGE chunk3028
+	BGE chunk3046
 
-skip3027:
+skip3045:
 	TST R7, R7
-	BEQ skip3033
+	BEQ skip3051
 	SUB $8, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $8, R7
-	B cover3026
+	B cover3044
+
+skip3051:
+
+done3034:
+	B done3032
 
 skip3033:
-
-done3016:
-	B done3014
-
-skip3015:
 	MOVD src+32(FP), R5
 	MOVD dst+16(FP), R6
 	MOVD m+0(FP), R7
 
-cover3034:
+cover3052:
 	CMP $4, R7
-	BLT skip3035
+	BLT skip3053
 
-chunk3036:
+chunk3054:
 	MOVD R5, R8
 	MOVD R6, R9
 	MOVD n+8(FP), R10
 
-cover3037:
+cover3055:
 	CMP $4, R10
-	BLT skip3038
+	BLT skip3056
 
-chunk3039:
+chunk3057:
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	ADD R1<<1, R8, R11
 	WORD $0x3cc00161 // ldur q1, [x11, #0]
@@ -25924,40 +25924,40 @@ chunk3039:
 	ADD R0<<2, R9, R9
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk3039
+	BGE chunk3057
 
-skip3038:
+skip3056:
 	TST R10, R10
-	BEQ skip3040
+	BEQ skip3058
 	SUB $4, R10, R10
 	MUL R2, R10, R11
 	ADD R11, R8, R8
 	MUL R0, R10, R10
 	ADD R10, R9, R9
 	MOVD $4, R10
-	B cover3037
+	B cover3055
 
-skip3040:
+skip3058:
 	ADD R1<<2, R5, R5
 	ADD R2<<2, R6, R6
 	SUB $4, R7, R7
 	CMP $4, R7
-	BGE chunk3036
+	BGE chunk3054
 
-skip3035:
+skip3053:
 	TST R7, R7
-	BEQ skip3041
+	BEQ skip3059
 	SUB $4, R7, R7
 	MUL R1, R7, R8
 	ADD R8, R5, R5
 	MUL R2, R7, R7
 	ADD R7, R6, R6
 	MOVD $4, R7
-	B cover3034
+	B cover3052
 
-skip3041:
+skip3059:
 
-done3014:
+done3032:
 	RET
 
 DATA constants<>+0(SB)/8, $0x0000000100000000

@@ -29,14 +29,15 @@ func vectorize[T backend.Number](k *Blocks[T], s Set) {
 		k.Substitute = bySet(s, substituteAVX2F64, byWidth(k.Lanes/2, substituteAVX2F64, substituteAVX512F64))
 		k.Eliminate = bySet(s, eliminateAVX2F64, eliminateAVX512F64)
 		k.peak = bySet(s, peakAVX2F64, peakAVX512F64)
-		k.Transpose = transposeAVX2F64
+		k.Transpose = bySet(s, transposeAVX2F64, transposeWide)
 	case *Blocks[complex64]:
 		k.Multiply = bySet(s, multiplyAVX2F32Complex, multiplyAVX512F32Complex)
 		k.Copy = bySet(s, copyAVX2F32Complex, copyAVX512F32Complex)
 		k.Peaks = bySet(s, peaksAVX2F32Complex, peaksAVX512F32Complex)
 		k.Permute = permuteAVX2F32Complex
+		transpose := bySet(s, transposeAVX2F64, transposeWide)
 		k.Transpose = func(m, n int, dst *complex64, dstRow int, src *complex64, srcRow int) {
-			transposeAVX2F64(m, n, (*float64)(unsafe.Pointer(dst)), dstRow, (*float64)(unsafe.Pointer(src)), srcRow)
+			transpose(m, n, (*float64)(unsafe.Pointer(dst)), dstRow, (*float64)(unsafe.Pointer(src)), srcRow)
 		}
 	case *Blocks[complex128]:
 		k.Multiply = bySet(s, multiplyAVX2F64Complex, multiplyAVX512F64Complex)
@@ -62,5 +63,14 @@ func byWidth[T any](most int, narrow, wide Substitute[T]) Substitute[T] {
 		} else {
 			wide(from, m, n, a, aRow, aCol, x, xRow, mode)
 		}
+	}
+}
+
+// transposeWide calls the AVX-512 kernel if the matrix holds one of its blocks.
+func transposeWide(m, n int, dst *float64, dstRow int, src *float64, srcRow int) {
+	if min(m, n) >= 8 {
+		transposeAVX512F64(m, n, dst, dstRow, src, srcRow)
+	} else {
+		transposeAVX2F64(m, n, dst, dstRow, src, srcRow)
 	}
 }

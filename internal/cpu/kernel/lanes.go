@@ -31,6 +31,9 @@ type Lanes struct {
 	// Swap applies row interchanges. For each p, in the lanes where X holds p + 1, it exchanges Width
 	// adjacent vectors at Y with those M[p]·Across bytes further on. M and X are lists of bytes.
 	Swap func(*LaneArgs)
+	// Eliminate does a step of Gaussian elimination on Width adjacent cells at Y, and on the Depth > 0 rows that follow,
+	// Across apart. It exchanges the first row with the one that Pivot wrote to X, and then takes dₚ times it from row p + 1.
+	Eliminate func(*LaneArgs)
 	// Divide sets yⱼ = yⱼ/d, where d is not 0.
 	Divide func(*LaneArgs)
 	// Root sets y₀ = √Re y₀, and for j > 0, yⱼ = yⱼ/y₀ and xⱼ = 0.

@@ -18,6 +18,8 @@ func lanesPivotAVX2F32(args *LaneArgs)
 
 func lanesSwapAVX2F32(args *LaneArgs)
 
+func lanesEliminateAVX2F32(args *LaneArgs)
+
 func lanesDivideAVX2F32(args *LaneArgs)
 
 func lanesRootAVX2F32(args *LaneArgs)
@@ -90,6 +92,8 @@ func lanesSubstituteAVX2F32Complex(args *LaneArgs)
 
 func lanesPivotAVX2F32Complex(args *LaneArgs)
 
+func lanesEliminateAVX2F32Complex(args *LaneArgs)
+
 func lanesDivideAVX2F32Complex(args *LaneArgs)
 
 func lanesRootAVX2F32Complex(args *LaneArgs)
@@ -141,6 +145,8 @@ func lanesSubstituteAVX2F64(args *LaneArgs)
 func lanesPivotAVX2F64(args *LaneArgs)
 
 func lanesSwapAVX2F64(args *LaneArgs)
+
+func lanesEliminateAVX2F64(args *LaneArgs)
 
 func lanesDivideAVX2F64(args *LaneArgs)
 
@@ -214,6 +220,8 @@ func lanesSubstituteAVX2F64Complex(args *LaneArgs)
 
 func lanesPivotAVX2F64Complex(args *LaneArgs)
 
+func lanesEliminateAVX2F64Complex(args *LaneArgs)
+
 func lanesDivideAVX2F64Complex(args *LaneArgs)
 
 func lanesRootAVX2F64Complex(args *LaneArgs)
@@ -265,6 +273,8 @@ func lanesSubstituteAVX512F32(args *LaneArgs)
 func lanesPivotAVX512F32(args *LaneArgs)
 
 func lanesSwapAVX512F32(args *LaneArgs)
+
+func lanesEliminateAVX512F32(args *LaneArgs)
 
 func lanesDivideAVX512F32(args *LaneArgs)
 
@@ -322,6 +332,8 @@ func lanesSubstituteAVX512F32Complex(args *LaneArgs)
 
 func lanesPivotAVX512F32Complex(args *LaneArgs)
 
+func lanesEliminateAVX512F32Complex(args *LaneArgs)
+
 func lanesDivideAVX512F32Complex(args *LaneArgs)
 
 func lanesRootAVX512F32Complex(args *LaneArgs)
@@ -363,6 +375,8 @@ func lanesSubstituteAVX512F64(args *LaneArgs)
 func lanesPivotAVX512F64(args *LaneArgs)
 
 func lanesSwapAVX512F64(args *LaneArgs)
+
+func lanesEliminateAVX512F64(args *LaneArgs)
 
 func lanesDivideAVX512F64(args *LaneArgs)
 
@@ -419,6 +433,8 @@ func lanesDotAVX512F64Complex(args *LaneArgs)
 func lanesSubstituteAVX512F64Complex(args *LaneArgs)
 
 func lanesPivotAVX512F64Complex(args *LaneArgs)
+
+func lanesEliminateAVX512F64Complex(args *LaneArgs)
 
 func lanesDivideAVX512F64Complex(args *LaneArgs)
 

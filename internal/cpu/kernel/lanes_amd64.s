@@ -2171,6 +2171,309 @@ done104:
 	VZEROUPPER
 	RET
 
+// func lanesEliminateAVX2F32(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesEliminateAVX2F32(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip127
+
+chunk128:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop129:
+	VPMOVZXBD (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   64(DX), Y7
+	VMOVUPS   96(DX), Y8
+	VMOVUPS   96(DX), Y9
+	MOVQ      DX, R9
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop130:
+	ADDQ      DI, R9
+	VPADDD    Y0, Y10, Y10
+	VPCMPEQD  Y10, Y1, Y11
+	VBLENDVPS Y11, (R9), Y3, Y3
+	VBLENDVPS Y11, 32(R9), Y5, Y5
+	VBLENDVPS Y11, 64(R9), Y7, Y7
+	VBLENDVPS Y11, 96(R9), Y9, Y9
+	DECQ      R10
+	JNZ       loop130
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop131:
+	ADDQ         DI, R10
+	VPADDD       Y0, Y10, Y10
+	VPCMPEQD     Y10, Y1, Y11
+	VMOVUPS      (R9), Y12
+	VMOVUPS      (R10), Y13
+	VBLENDVPS    Y11, Y2, Y13, Y13
+	VFNMADD231PS Y3, Y12, Y13
+	VMOVUPS      Y13, (R10)
+	VMOVUPS      32(R10), Y13
+	VBLENDVPS    Y11, Y4, Y13, Y13
+	VFNMADD231PS Y5, Y12, Y13
+	VMOVUPS      Y13, 32(R10)
+	VMOVUPS      64(R10), Y13
+	VBLENDVPS    Y11, Y6, Y13, Y13
+	VFNMADD231PS Y7, Y12, Y13
+	VMOVUPS      Y13, 64(R10)
+	VMOVUPS      96(R10), Y13
+	VBLENDVPS    Y11, Y8, Y13, Y13
+	VFNMADD231PS Y9, Y12, Y13
+	VMOVUPS      Y13, 96(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop131
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y7, 64(DX)
+	VMOVUPS      Y9, 96(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop129
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk128
+
+skip127:
+	CMPQ 8(SP), $0x00
+	JNE  skip133
+	JMP  done132
+
+skip133:
+	CMPQ         8(SP), $0x01
+	JNE          skip134
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop135:
+	VPMOVZXBD (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	MOVQ      DX, R9
+	VXORPS    Y4, Y4, Y4
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop136:
+	ADDQ      DI, R9
+	VPADDD    Y0, Y4, Y4
+	VPCMPEQD  Y4, Y1, Y5
+	VBLENDVPS Y5, (R9), Y3, Y3
+	DECQ      R10
+	JNZ       loop136
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y4, Y4, Y4
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop137:
+	ADDQ         DI, R10
+	VPADDD       Y0, Y4, Y4
+	VPCMPEQD     Y4, Y1, Y5
+	VMOVUPS      (R9), Y6
+	VMOVUPS      (R10), Y7
+	VBLENDVPS    Y5, Y2, Y7, Y7
+	VFNMADD231PS Y3, Y6, Y7
+	VMOVUPS      Y7, (R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop137
+	VMOVUPS      Y3, (DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop135
+	JMP          done132
+
+skip134:
+	CMPQ         8(SP), $0x02
+	JNE          skip138
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop139:
+	VPMOVZXBD (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   32(DX), Y5
+	MOVQ      DX, R9
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop140:
+	ADDQ      DI, R9
+	VPADDD    Y0, Y6, Y6
+	VPCMPEQD  Y6, Y1, Y7
+	VBLENDVPS Y7, (R9), Y3, Y3
+	VBLENDVPS Y7, 32(R9), Y5, Y5
+	DECQ      R10
+	JNZ       loop140
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop141:
+	ADDQ         DI, R10
+	VPADDD       Y0, Y6, Y6
+	VPCMPEQD     Y6, Y1, Y7
+	VMOVUPS      (R9), Y8
+	VMOVUPS      (R10), Y9
+	VBLENDVPS    Y7, Y2, Y9, Y9
+	VFNMADD231PS Y3, Y8, Y9
+	VMOVUPS      Y9, (R10)
+	VMOVUPS      32(R10), Y9
+	VBLENDVPS    Y7, Y4, Y9, Y9
+	VFNMADD231PS Y5, Y8, Y9
+	VMOVUPS      Y9, 32(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop141
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y5, 32(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop139
+	JMP          done132
+
+skip138:
+	CMPQ         8(SP), $0x03
+	JNE          skip142
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop143:
+	VPMOVZXBD (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   64(DX), Y7
+	MOVQ      DX, R9
+	VXORPS    Y8, Y8, Y8
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop144:
+	ADDQ      DI, R9
+	VPADDD    Y0, Y8, Y8
+	VPCMPEQD  Y8, Y1, Y9
+	VBLENDVPS Y9, (R9), Y3, Y3
+	VBLENDVPS Y9, 32(R9), Y5, Y5
+	VBLENDVPS Y9, 64(R9), Y7, Y7
+	DECQ      R10
+	JNZ       loop144
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y8, Y8, Y8
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop145:
+	ADDQ         DI, R10
+	VPADDD       Y0, Y8, Y8
+	VPCMPEQD     Y8, Y1, Y9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      (R10), Y11
+	VBLENDVPS    Y9, Y2, Y11, Y11
+	VFNMADD231PS Y3, Y10, Y11
+	VMOVUPS      Y11, (R10)
+	VMOVUPS      32(R10), Y11
+	VBLENDVPS    Y9, Y4, Y11, Y11
+	VFNMADD231PS Y5, Y10, Y11
+	VMOVUPS      Y11, 32(R10)
+	VMOVUPS      64(R10), Y11
+	VBLENDVPS    Y9, Y6, Y11, Y11
+	VFNMADD231PS Y7, Y10, Y11
+	VMOVUPS      Y11, 64(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop145
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y7, 64(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop143
+	JMP          done132
+
+skip142:
+done132:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
 // func lanesDivideAVX2F32(args *LaneArgs)
 // Requires: AVX, MMX+
 TEXT ·lanesDivideAVX2F32(SB), NOSPLIT, $0-8
@@ -2183,7 +2486,7 @@ TEXT ·lanesDivideAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop127:
+loop146:
 	VMOVUPS   (BX), Y3
 	VANDNPS   Y3, Y0, Y4
 	VCMPPS    $0x00, Y1, Y4, Y4
@@ -2191,13 +2494,13 @@ loop127:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop128:
+loop147:
 	VMOVUPS    (DI), Y4
 	VDIVPS     Y3, Y4, Y4
 	VMOVUPS    Y4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop128
+	JNZ        loop147
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2205,7 +2508,7 @@ loop128:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop127
+	JNZ        loop146
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2224,7 +2527,7 @@ TEXT ·lanesRootAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop129:
+loop148:
 	VSQRTPS (DX), Y2
 	VMOVUPS Y2, (DX)
 	VDIVPS  Y2, Y1, Y2
@@ -2233,9 +2536,9 @@ loop129:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip130
+	JLE     skip149
 
-loop131:
+loop150:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMULPS  Y2, Y3, Y3
@@ -2243,9 +2546,9 @@ loop131:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Y0, (DI)
 	DECQ    R9
-	JNZ     loop131
+	JNZ     loop150
 
-skip130:
+skip149:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2253,7 +2556,7 @@ skip130:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop129
+	JNZ        loop148
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2267,11 +2570,11 @@ TEXT ·lanesCheckAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop132:
+loop151:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop133:
+loop152:
 	VMOVUPS    (DI), Y0
 	VSUBPS     Y0, Y0, Y1
 	VCMPPS     $0x08, Y1, Y0, Y0
@@ -2279,14 +2582,14 @@ loop133:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop133
+	JNZ        loop152
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop132
+	JNZ        loop151
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -2301,51 +2604,140 @@ TEXT ·lanesPeaksAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop134:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop153:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop135:
-	VMOVUPS Y1, (DI)
-	VMOVUPS Y1, 64(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop135
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop154:
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, 64(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop154
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip155
 
-loop136:
+chunk156:
 	VXORPS Y2, Y2, Y2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop137:
-	VMOVUPS    (R11), Y3
-	VANDNPS    Y3, Y0, Y3
-	VMAXPS     Y3, Y2, Y2
-	VMAXPS     (R10), Y3, Y3
-	VMOVUPS    Y3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop137
-	VMOVUPS    Y2, 32(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop136
+loop157:
+	VMOVUPS (R12), Y6
+	VANDNPS Y6, Y0, Y6
+	VMAXPS  Y6, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y7
+	VANDNPS Y7, Y0, Y7
+	VMAXPS  Y7, Y3, Y3
+	VMOVUPS (R12)(SI*2), Y8
+	VANDNPS Y8, Y0, Y8
+	VMAXPS  Y8, Y4, Y4
+	VMOVUPS (R12)(DI*1), Y9
+	VANDNPS Y9, Y0, Y9
+	VMAXPS  Y9, Y5, Y5
+	VMAXPS  Y7, Y6, Y6
+	VMAXPS  Y9, Y8, Y7
+	VMAXPS  Y7, Y6, Y6
+	VMAXPS  (R13), Y6, Y6
+	VMOVUPS Y6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop157
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y4, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y5, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk156
+
+skip155:
+	CMPQ R11, $0x02
+	JLT  skip158
+
+chunk159:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop160:
+	VMOVUPS (R12), Y4
+	VANDNPS Y4, Y0, Y4
+	VMAXPS  Y4, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y5
+	VANDNPS Y5, Y0, Y5
+	VMAXPS  Y5, Y3, Y3
+	VMAXPS  Y5, Y4, Y4
+	VMAXPS  (R13), Y4, Y4
+	VMOVUPS Y4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop160
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk159
+
+skip158:
+	CMPQ R11, $0x01
+	JLT  skip161
+
+chunk162:
+	VXORPS Y2, Y2, Y2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop163:
+	VMOVUPS (R12), Y3
+	VANDNPS Y3, Y0, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  (R13), Y3, Y3
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop163
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk162
+
+skip161:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop134
+	DECQ       R8
+	JNZ        loop153
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2361,13 +2753,13 @@ TEXT ·lanesRaiseAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop138:
+loop164:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop139:
+loop165:
 	VMOVUPS    (R10), Y1
 	VANDNPS    Y1, Y0, Y1
 	VMAXPS     (R8), Y1, Y2
@@ -2378,7 +2770,7 @@ loop139:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop139
+	JNZ        loop165
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2387,14 +2779,14 @@ loop139:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop138
+	JNZ        loop164
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX2F32(args *LaneArgs)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·lanesScreenAVX2F32(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -2408,94 +2800,80 @@ TEXT ·lanesScreenAVX2F32(SB), NOSPLIT, $8-8
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
+	VBROADCASTSS bits1_32<>+0(SB), Y3
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop140:
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VXORPS       Y4, Y4, Y4
+loop166:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
+	VXORPS       Y5, Y5, Y5
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row141:
+row167:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Y5
-	VMOVUPS      64(R10), Y6
-	VMOVUPS      32(R10), Y7
-	VANDNPS      Y5, Y0, Y8
-	VMOVUPS      Y8, Y9
-	VFNMADD231PS Y7, Y1, Y9
-	VMAXPS       Y9, Y4, Y4
-	VANDPS       Y0, Y6, Y9
-	VORPS        Y9, Y7, Y7
-	VADDPS       Y7, Y6, Y6
-	VDIVPS       Y5, Y6, Y5
-	VANDNPS      Y5, Y0, Y6
-	VCMPPS       $0x15, Y2, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VBLENDVPS    Y6, Y7, Y3, Y3
+	VMOVUPS      (R11), Y6
+	VMOVUPS      64(R10), Y7
+	VMOVUPS      32(R10), Y8
+	VANDNPS      Y6, Y0, Y9
+	VMOVUPS      Y9, Y10
+	VFNMADD231PS Y8, Y1, Y10
+	VMAXPS       Y10, Y5, Y5
+	VANDPS       Y0, Y7, Y10
+	VORPS        Y10, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	VDIVPS       Y6, Y7, Y6
+	VANDNPS      Y6, Y0, Y7
+	VCMPPS       $0x15, Y2, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBLENDVPS    Y7, Y8, Y4, Y4
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip142
+	VPMOVZXBD    (R12), Y7
+	VMOVUPS      (R10), Y8
+	TESTQ        R13, R13
+	JLE          skip168
 
-loop143:
+loop169:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Y6
-	VMOVUPS      64(R14), Y7
-	VFNMADD231PS Y6, Y5, Y7
-	VMOVUPS      Y7, 64(R14)
-	VANDNPS      Y6, Y0, Y6
-	VMAXPS       Y6, Y8, Y7
-	VMOVUPS      Y7, Y8
-	VFNMADD231PS 32(R14), Y1, Y6
-	VMAXPS       Y6, Y4, Y4
-	DECQ         BP
-	JNZ          loop143
+	VMOVUPS      (R15), Y10
+	VMOVUPS      64(R14), Y11
+	VFNMADD231PS Y10, Y6, Y11
+	VMOVUPS      Y11, 64(R14)
+	VANDNPS      Y10, Y0, Y10
+	VMAXPS       Y10, Y9, Y9
+	VFNMADD231PS 32(R14), Y1, Y10
+	VMAXPS       Y10, Y5, Y5
+	VPCMPEQD     Y3, Y7, Y10
+	VMOVUPS      (R14), Y11
+	VBLENDVPS    Y10, Y8, Y11, Y12
+	VMOVUPS      Y12, (R14)
+	VBLENDVPS    Y10, Y11, Y8, Y8
+	VPSUBD       Y3, Y7, Y7
+	DECQ         R13
+	JNZ          loop169
 
-skip142:
-	VBROADCASTSS bits3e800000_32<>+0(SB), Y5
-	VMULPS       Y5, Y8, Y5
-	VMOVUPS      (R10), Y6
-	VMOVUPS      (R10), Y7
-	VPMOVZXBD    (R12), Y8
-	MOVQ         R10, R14
-	VXORPS       Y9, Y9, Y9
-	VBROADCASTSS bits1_32<>+0(SB), Y10
-	TESTQ        R13, R13
-	JLE          skip144
-
-loop145:
-	VPADDD    Y10, Y9, Y9
-	VPCMPEQD  Y9, Y8, Y11
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Y12
-	VBLENDVPS Y11, Y12, Y7, Y7
-	VBLENDVPS Y11, Y6, Y12, Y11
-	VMOVUPS   Y11, (R14)
-	DECQ      R13
-	JNZ       loop145
-
-skip144:
-	VFNMADD231PS Y7, Y1, Y5
-	VMAXPS       Y5, Y4, Y4
+skip168:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Y6
+	VMULPS       Y6, Y9, Y6
+	VFNMADD231PS Y8, Y1, Y6
+	VMAXPS       Y6, Y5, Y5
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row141
+	JNE          row167
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x11, Y5, Y6, Y5
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y4, Y5, Y4
-	VXORPS       Y5, Y5, Y5
-	VBLENDVPS    Y4, Y5, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VMOVUPS      Y3, (SI)
+	VMOVUPS      Y4, (SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -2505,7 +2883,7 @@ skip144:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop140
+	JNZ          loop166
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2525,14 +2903,14 @@ TEXT ·lanesDetAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop146:
+loop170:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop147:
+loop171:
 	VANDNPS      Y2, Y0, Y4
 	VCMPPS       $0x04, Y1, Y4, Y4
 	VMOVUPS      (R8), Y5
@@ -2564,24 +2942,24 @@ loop147:
 	VBLENDVPS    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop147
+	JNZ          loop171
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip148
+	JLE          skip172
 
-loop149:
+loop173:
 	VPMOVZXBD (R8), Y5
 	VPCMPEQD  Y1, Y5, Y5
 	VXORPS    Y0, Y4, Y6
 	VBLENDVPS Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop149
+	JNZ       loop173
 
-skip148:
+skip172:
 	VMULPS     Y4, Y2, Y2
 	VMOVUPS    Y2, (SI)
 	VMOVUPS    Y3, 32(SI)
@@ -2593,7 +2971,7 @@ skip148:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop146
+	JNZ        loop170
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2621,7 +2999,7 @@ TEXT ·lanesHouseholderAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop150:
+loop174:
 	VMOVUPS (DX), Y2
 	VANDNPS Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -2629,18 +3007,18 @@ loop150:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip151
+	JLE     skip175
 
-loop152:
+loop176:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y5
 	VANDNPS Y5, Y0, Y6
 	VMAXPS  Y6, Y3, Y3
 	VORPS   Y5, Y4, Y4
 	DECQ    R8
-	JNZ     loop152
+	JNZ     loop176
 
-skip151:
+skip175:
 	VCMPPS       $0x00, Y1, Y4, Y4
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y5
 	VANDPS       Y5, Y3, Y3
@@ -2652,13 +3030,13 @@ skip151:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop153:
+loop177:
 	VMOVUPS      (DI), Y6
 	VMULPS       Y3, Y6, Y6
 	VFMADD231PS  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop153
+	JNZ          loop177
 	VMULPS       Y3, Y2, Y6
 	VSQRTPS      Y5, Y5
 	VANDPS       Y0, Y6, Y7
@@ -2679,18 +3057,18 @@ loop153:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip154
+	JLE          skip178
 
-loop155:
+loop179:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y4
 	VMULPS  Y3, Y4, Y4
 	VMULPS  Y2, Y4, Y4
 	VMOVUPS Y4, (DI)
 	DECQ    R8
-	JNZ     loop155
+	JNZ     loop179
 
-skip154:
+skip178:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2698,7 +3076,7 @@ skip154:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop150
+	JNZ        loop174
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -2712,9 +3090,9 @@ TEXT ·lanesReflectAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip156
+	JLT  skip180
 
-chunk157:
+chunk181:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2727,7 +3105,7 @@ chunk157:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop158:
+loop182:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -2743,9 +3121,9 @@ loop158:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip159
+	JLE          skip183
 
-loop160:
+loop184:
 	VMOVUPS      (R12), Y5
 	VXORPS       Y4, Y5, Y5
 	VFNMADD231PS (R13), Y5, Y0
@@ -2755,9 +3133,9 @@ loop160:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop160
+	JNZ          loop184
 
-skip159:
+skip183:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPS  Y4, Y0, Y0
@@ -2785,9 +3163,9 @@ skip159:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip161
+	JLE     skip185
 
-loop162:
+loop186:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PS Y0, Y4, Y5
@@ -2804,9 +3182,9 @@ loop162:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop162
+	JNZ          loop186
 
-skip161:
+skip185:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2815,20 +3193,20 @@ skip161:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop158
+	JNZ        loop182
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk157
+	JGE        chunk181
 
-skip156:
+skip180:
 	CMPQ 8(SP), $0x00
-	JNE  skip164
-	JMP  done163
+	JNE  skip188
+	JMP  done187
 
-skip164:
+skip188:
 	CMPQ  8(SP), $0x01
-	JNE   skip165
+	JNE   skip189
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2839,7 +3217,7 @@ skip164:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop166:
+loop190:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
@@ -2849,18 +3227,18 @@ loop166:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip167
+	JLE          skip191
 
-loop168:
+loop192:
 	VMOVUPS      (R10), Y2
 	VXORPS       Y1, Y2, Y2
 	VFNMADD231PS (R11), Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop168
+	JNZ          loop192
 
-skip167:
+skip191:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPS  Y1, Y0, Y0
@@ -2873,9 +3251,9 @@ skip167:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip169
+	JLE     skip193
 
-loop170:
+loop194:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PS Y0, Y1, Y2
@@ -2883,9 +3261,9 @@ loop170:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop170
+	JNZ          loop194
 
-skip169:
+skip193:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2894,12 +3272,12 @@ skip169:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop166
-	JMP        done163
+	JNZ        loop190
+	JMP        done187
 
-skip165:
+skip189:
 	CMPQ  8(SP), $0x02
-	JNE   skip171
+	JNE   skip195
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2911,7 +3289,7 @@ skip165:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop172:
+loop196:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -2923,9 +3301,9 @@ loop172:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip173
+	JLE          skip197
 
-loop174:
+loop198:
 	VMOVUPS      (R11), Y3
 	VXORPS       Y2, Y3, Y3
 	VFNMADD231PS (R12), Y3, Y0
@@ -2933,9 +3311,9 @@ loop174:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop174
+	JNZ          loop198
 
-skip173:
+skip197:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPS  Y2, Y0, Y0
@@ -2953,9 +3331,9 @@ skip173:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip175
+	JLE     skip199
 
-loop176:
+loop200:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PS Y0, Y2, Y3
@@ -2966,9 +3344,9 @@ loop176:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop176
+	JNZ          loop200
 
-skip175:
+skip199:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -2977,12 +3355,12 @@ skip175:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop172
-	JMP        done163
+	JNZ        loop196
+	JMP        done187
 
-skip171:
+skip195:
 	CMPQ  8(SP), $0x03
-	JNE   skip177
+	JNE   skip201
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -2995,7 +3373,7 @@ skip171:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop178:
+loop202:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -3009,9 +3387,9 @@ loop178:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip179
+	JLE          skip203
 
-loop180:
+loop204:
 	VMOVUPS      (R11), Y4
 	VXORPS       Y3, Y4, Y4
 	VFNMADD231PS (R12), Y4, Y0
@@ -3020,9 +3398,9 @@ loop180:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop180
+	JNZ          loop204
 
-skip179:
+skip203:
 	VMOVUPS (SI), Y3
 	MOVQ    BX, R11
 	VMULPS  Y3, Y0, Y0
@@ -3045,9 +3423,9 @@ skip179:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip181
+	JLE     skip205
 
-loop182:
+loop206:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      (R12), Y4
 	VFNMADD231PS Y0, Y3, Y4
@@ -3061,9 +3439,9 @@ loop182:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop182
+	JNZ          loop206
 
-skip181:
+skip205:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -3072,11 +3450,11 @@ skip181:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop178
-	JMP        done163
+	JNZ        loop202
+	JMP        done187
 
-skip177:
-done163:
+skip201:
+done187:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3092,18 +3470,18 @@ TEXT ·lanesNormalizeAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop183:
+loop207:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop184:
+loop208:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop185:
+loop209:
 	VMOVUPS      (R10), Y4
 	VANDNPS      Y4, Y0, Y5
 	VMAXPS       Y5, Y2, Y2
@@ -3111,11 +3489,11 @@ loop185:
 	VORPS        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop185
+	JNZ          loop209
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop184
+	JNZ          loop208
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
 	VANDPS       Y4, Y2, Y2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
@@ -3128,21 +3506,21 @@ loop185:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop186:
+loop210:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop187:
+loop211:
 	VMOVUPS    (R10), Y3
 	VMULPS     Y2, Y3, Y3
 	VMOVUPS    Y3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop187
+	JNZ        loop211
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop186
+	JNZ        loop210
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -3150,7 +3528,7 @@ loop187:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop183
+	JNZ        loop207
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3164,27 +3542,27 @@ TEXT ·lanesScaleAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop188:
+loop212:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop189:
+loop213:
 	VMOVUPS (R8), Y0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop190:
+loop214:
 	VMOVUPS    (R10), Y1
 	VMULPS     Y0, Y1, Y1
 	VMOVUPS    Y1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop190
+	JNZ        loop214
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop189
+	JNZ        loop213
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -3192,7 +3570,7 @@ loop190:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop188
+	JNZ        loop212
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3209,30 +3587,30 @@ TEXT ·lanesPhaseAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f000000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop191:
+loop215:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop192:
+loop216:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop193:
+loop217:
 	VMOVUPS      (R10), Y4
 	VANDNPS      Y4, Y0, Y4
 	VMAXPS       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop193
+	JNZ          loop217
 	VXORPS       Y4, Y4, Y4
 	VMULPS       Y2, Y3, Y3
 	VBROADCASTSS bits7fc00000_32<>+0(SB), Y5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop194:
+loop218:
 	VMOVUPS   (R10), Y6
 	VANDNPS   Y6, Y0, Y7
 	VCMPPS    $0x12, Y7, Y3, Y7
@@ -3240,23 +3618,23 @@ loop194:
 	VBLENDVPS Y7, Y6, Y4, Y4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop194
+	JNZ       loop218
 	VANDPS    Y0, Y4, Y3
 	VORPS     Y1, Y3, Y4
 	VMOVUPS   Y4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop195:
+loop219:
 	VXORPS     (R10), Y3, Y4
 	VMOVUPS    Y4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop195
+	JNZ        loop219
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop192
+	JNZ        loop216
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -3264,7 +3642,7 @@ loop195:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop191
+	JNZ        loop215
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3294,7 +3672,7 @@ TEXT ·lanesDeflateAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop196:
+loop220:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -3303,7 +3681,7 @@ loop196:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop197:
+loop221:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -3328,7 +3706,7 @@ loop197:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop197
+	JNZ          loop221
 	VSUBPS       Y6, Y4, Y4
 	VBROADCASTSS bits3f000000_32<>+0(SB), Y7
 	VMULPS       Y7, Y4, Y4
@@ -3351,7 +3729,7 @@ loop197:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop196
+	JNZ          loop220
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -3367,14 +3745,14 @@ TEXT ·lanesChaseAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop198:
+loop222:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop199:
+loop223:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -3431,12 +3809,12 @@ loop199:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop199
+	JNZ          loop223
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop198
+	JNZ          loop222
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3463,7 +3841,7 @@ TEXT ·lanesDeflateBidiagonalAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop200:
+loop224:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -3472,7 +3850,7 @@ loop200:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop201:
+loop225:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -3502,7 +3880,7 @@ loop201:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop201
+	JNZ          loop225
 	VMULPS       Y4, Y4, Y4
 	VFMADD231PS  Y5, Y5, Y4
 	VMULPS       Y6, Y5, Y5
@@ -3529,7 +3907,7 @@ loop201:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop200
+	JNZ          loop224
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -3545,14 +3923,14 @@ TEXT ·lanesChaseBidiagonalAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop202:
+loop226:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop203:
+loop227:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -3630,12 +4008,12 @@ loop203:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop203
+	JNZ          loop227
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop202
+	JNZ          loop226
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3649,9 +4027,9 @@ TEXT ·lanesRotateAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip204
+	JLT  skip228
 
-chunk205:
+chunk229:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3663,7 +4041,7 @@ chunk205:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop206:
+loop230:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Y0
@@ -3672,7 +4050,7 @@ loop206:
 	VMOVUPS (R12)(R9*1), Y3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop207:
+loop231:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	MOVQ         R12, R14
@@ -3708,7 +4086,7 @@ loop207:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop207
+	JNZ          loop231
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, (R12)(R8*1)
 	VMOVUPS      Y2, (R12)(R8*2)
@@ -3720,20 +4098,20 @@ loop207:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop206
+	JNZ          loop230
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk205
+	JGE          chunk229
 
-skip204:
+skip228:
 	CMPQ 8(SP), $0x00
-	JNE  skip209
-	JMP  done208
+	JNE  skip233
+	JMP  done232
 
-skip209:
+skip233:
 	CMPQ  8(SP), $0x01
-	JNE   skip210
+	JNE   skip234
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3743,13 +4121,13 @@ skip209:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop211:
+loop235:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Y0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop212:
+loop236:
 	VMOVUPS      (R9), Y1
 	VMOVUPS      32(R9), Y2
 	MOVQ         R10, R12
@@ -3764,7 +4142,7 @@ loop212:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop212
+	JNZ          loop236
 	VMOVUPS      Y0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -3773,12 +4151,12 @@ loop212:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop211
-	JMP          done208
+	JNZ          loop235
+	JMP          done232
 
-skip210:
+skip234:
 	CMPQ  8(SP), $0x02
-	JNE   skip213
+	JNE   skip237
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3789,14 +4167,14 @@ skip210:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop214:
+loop238:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS (R11)(R8*1), Y1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop215:
+loop239:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	MOVQ         R11, R13
@@ -3818,7 +4196,7 @@ loop215:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop215
+	JNZ          loop239
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -3828,12 +4206,12 @@ loop215:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop214
-	JMP          done208
+	JNZ          loop238
+	JMP          done232
 
-skip213:
+skip237:
 	CMPQ  8(SP), $0x03
-	JNE   skip216
+	JNE   skip240
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -3845,7 +4223,7 @@ skip213:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop217:
+loop241:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
@@ -3853,7 +4231,7 @@ loop217:
 	VMOVUPS (R11)(R8*2), Y2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop218:
+loop242:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	MOVQ         R11, R13
@@ -3882,7 +4260,7 @@ loop218:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop218
+	JNZ          loop242
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	VMOVUPS      Y2, (R11)(R8*2)
@@ -3893,11 +4271,11 @@ loop218:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop217
-	JMP          done208
+	JNZ          loop241
+	JMP          done232
 
-skip216:
-done208:
+skip240:
+done232:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -3915,17 +4293,17 @@ TEXT ·lanesGapsAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop219:
+loop243:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop220:
+loop244:
 	VANDNPS      (R8), Y0, Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop220
+	JNZ          loop244
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Y3
@@ -3935,7 +4313,7 @@ loop220:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop221:
+loop245:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -3944,13 +4322,13 @@ loop221:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop222:
+loop246:
 	VSUBPS       (R14), Y3, Y6
 	VXORPS       X7, X7, X7
 	VCVTSD2SS    LaneArgs_Re+0(AX), X7, X7
 	VBROADCASTSS X7, Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip223
+	JEQ          skip247
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
 	VSUBPS       Y7, Y8, Y8
 	VMULPS       (R14), Y8, Y8
@@ -3958,7 +4336,7 @@ loop222:
 	VADDPS       (R14), Y3, Y7
 	VDIVPS       Y7, Y8, Y7
 
-skip223:
+skip247:
 	VANDNPS      Y6, Y0, Y8
 	VCMPPS       $0x12, Y2, Y8, Y8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
@@ -3976,7 +4354,7 @@ skip223:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop222
+	JNZ          loop246
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y5, Y1, Y3
@@ -3989,7 +4367,7 @@ skip223:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop221
+	JNZ          loop245
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -3997,7 +4375,7 @@ skip223:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop219
+	JNZ          loop243
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4014,7 +4392,7 @@ TEXT ·lanesOrderAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop224:
+loop248:
 	VMOVUPS    (BX), Y2
 	VCMPPS     $0x11, (DX), Y2, Y2
 	VMOVUPS    (DX), Y3
@@ -4033,7 +4411,7 @@ loop224:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop224
+	JNZ        loop248
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4049,13 +4427,13 @@ TEXT ·lanesExchangeAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop225:
+loop249:
 	VCMPPS $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop226:
+loop250:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    (R8), Y3
 	VBLENDVPS  Y1, Y3, Y2, Y4
@@ -4065,7 +4443,7 @@ loop226:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop226
+	JNZ        loop250
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -4074,7 +4452,7 @@ loop226:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop225
+	JNZ        loop249
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4090,22 +4468,22 @@ TEXT ·lanesFillAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop227:
+loop251:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop228:
+loop252:
 	VMOVUPS    Y0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop228
+	JNZ        loop252
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop227
+	JNZ        loop251
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4134,7 +4512,7 @@ TEXT ·lanesFactorTridiagonalAVX2F32(SB), NOSPLIT, $64-8
 	VMOVUPS      Y2, 32(SP)
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop229:
+loop253:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -4150,9 +4528,9 @@ loop229:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip230
+	JLE     skip254
 
-loop231:
+loop255:
 	VMOVUPS      (R11), Y8
 	MOVQ         R11, R15
 	VANDNPS      Y8, Y0, Y9
@@ -4231,9 +4609,9 @@ loop231:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop231
+	JNZ          loop255
 
-skip230:
+skip254:
 	VMOVUPS      (R11), Y8
 	MOVQ         R11, R14
 	VANDNPS      Y8, Y0, Y9
@@ -4355,7 +4733,7 @@ skip230:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop229
+	JNZ          loop253
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4387,7 +4765,7 @@ TEXT ·lanesFactorLoneTridiagonalAVX2F32(SB), NOSPLIT, $64-8
 	VMOVUPS      Y2, 32(SP)
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop232:
+loop256:
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         SI, R12
@@ -4403,9 +4781,9 @@ loop232:
 	DECQ         R14
 	DECQ         R14
 	TESTQ        R14, R14
-	JLE          skip233
+	JLE          skip257
 
-loop234:
+loop258:
 	VBROADCASTSS (R11), Y8
 	MOVQ         R11, R15
 	VANDNPS      Y8, Y0, Y9
@@ -4477,9 +4855,9 @@ loop234:
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_D+8(AX), R13
 	DECQ         R14
-	JNZ          loop234
+	JNZ          loop258
 
-skip233:
+skip257:
 	VBROADCASTSS (R11), Y8
 	MOVQ         R11, R14
 	VANDNPS      Y8, Y0, Y9
@@ -4595,7 +4973,7 @@ skip233:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop232
+	JNZ          loop256
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4610,7 +4988,7 @@ TEXT ·lanesSolveTridiagonalAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop235:
+loop259:
 	MOVQ    SI, R8
 	VXORPS  Y0, Y0, Y0
 	MOVQ    DX, R9
@@ -4619,7 +4997,7 @@ loop235:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop236:
+loop260:
 	MOVQ         R9, R12
 	VPMOVZXBD    (R8), Y2
 	VPCMPGTD     Y0, Y2, Y2
@@ -4637,13 +5015,13 @@ loop236:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop236
+	JNZ          loop260
 	VMOVUPS      Y1, (R9)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop237:
+loop261:
 	VMOVUPS      (R9), Y2
 	VFNMADD231PS 96(R10), Y1, Y2
 	VFNMADD231PS 64(R10), Y0, Y2
@@ -4657,7 +5035,7 @@ loop237:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop237
+	JNZ          loop261
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -4666,7 +5044,7 @@ loop237:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop235
+	JNZ          loop259
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4681,7 +5059,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop238:
+loop262:
 	MOVQ   SI, R8
 	VXORPS Y0, Y0, Y0
 	MOVQ   DX, R9
@@ -4691,7 +5069,7 @@ loop238:
 	VXORPS Y3, Y3, Y3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop239:
+loop263:
 	VADDPS       (R9), Y2, Y1
 	VDIVPS       32(R10), Y1, Y1
 	VMOVUPS      Y1, (R9)
@@ -4707,13 +5085,13 @@ loop239:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop239
+	JNZ          loop263
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop240:
+loop264:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -4730,7 +5108,7 @@ loop240:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop240
+	JNZ          loop264
 	VMOVUPS      Y1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -4740,7 +5118,7 @@ loop240:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop238
+	JNZ          loop262
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4754,7 +5132,7 @@ TEXT ·lanesStreamAVX2F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop241:
+loop265:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -4762,7 +5140,7 @@ loop241:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop241
+	JNZ      loop265
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -4789,14 +5167,14 @@ TEXT ·lanesLowerVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop242:
+loop266:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip243
+	JLT  skip267
 
-chunk244:
+chunk268:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -4824,9 +5202,9 @@ chunk244:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip245
+	JLT            skip269
 
-chunk246:
+chunk270:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -4935,9 +5313,9 @@ chunk246:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk246
+	JGE            chunk270
 
-skip245:
+skip269:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -4956,14 +5334,14 @@ skip245:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip247
+	JNE            skip271
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip247:
+skip271:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -4984,13 +5362,13 @@ skip247:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y4, Y8, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip248
+	JNE            skip272
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip248:
+skip272:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5012,14 +5390,14 @@ skip248:
 	VFNMADD231PS   Y4, Y8, Y5
 	VFNMADD231PS   Y2, Y6, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip249
+	JNE            skip273
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip249:
+skip273:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -5042,13 +5420,13 @@ skip249:
 	VFNMADD231PS   Y2, Y6, Y1
 	VFNMADD231PS   Y5, Y9, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip250
+	JNE            skip274
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip250:
+skip274:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5084,16 +5462,16 @@ skip250:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk244
+	JGE          chunk268
 
-skip243:
+skip267:
 	CMPQ 8(SP), $0x00
-	JNE  skip252
-	JMP  done251
+	JNE  skip276
+	JMP  done275
 
-skip252:
+skip276:
 	CMPQ         8(SP), $0x01
-	JNE          skip253
+	JNE          skip277
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5125,9 +5503,9 @@ skip252:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip254
+	JLT          skip278
 
-chunk255:
+chunk279:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -5158,9 +5536,9 @@ chunk255:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk255
+	JGE            chunk279
 
-skip254:
+skip278:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSS (R10), Y1
 	VBROADCASTSS (R9), Y2
@@ -5183,14 +5561,14 @@ skip254:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip256
+	JNE          skip280
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip256:
+skip280:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -5216,11 +5594,11 @@ skip256:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done251
+	JMP          done275
 
-skip253:
+skip277:
 	CMPQ         8(SP), $0x02
-	JNE          skip257
+	JNE          skip281
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5252,9 +5630,9 @@ skip253:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip258
+	JLT          skip282
 
-chunk259:
+chunk283:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -5311,9 +5689,9 @@ chunk259:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk259
+	JGE            chunk283
 
-skip258:
+skip282:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -5336,14 +5714,14 @@ skip258:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip260
+	JNE          skip284
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip260:
+skip284:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -5368,14 +5746,14 @@ skip260:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y4, Y6, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip261
+	JNE          skip285
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip261:
+skip285:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -5402,11 +5780,11 @@ skip261:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done251
+	JMP          done275
 
-skip257:
+skip281:
 	CMPQ         8(SP), $0x03
-	JNE          skip262
+	JNE          skip286
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -5458,9 +5836,9 @@ skip257:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip263
+	JLT          skip287
 
-chunk264:
+chunk288:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R13), Y1, Y1
@@ -5543,9 +5921,9 @@ chunk264:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk264
+	JGE            chunk288
 
-skip263:
+skip287:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R9), Y3
@@ -5588,14 +5966,14 @@ skip263:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip265
+	JNE          skip289
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip265:
+skip289:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD (R9), Y1
@@ -5640,14 +6018,14 @@ skip265:
 	VUNPCKHPD    Y8, Y1, Y1
 	VFNMADD231PS Y4, Y7, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip266
+	JNE          skip290
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip266:
+skip290:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD (R9), Y1
@@ -5693,14 +6071,14 @@ skip266:
 	VFNMADD231PS Y4, Y7, Y6
 	VFNMADD231PS Y2, Y3, Y6
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip267
+	JNE          skip291
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip267:
+skip291:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -5750,17 +6128,17 @@ skip267:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done251
+	JMP          done275
 
-skip262:
-done251:
+skip286:
+done275:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop242
+	JNZ       loop266
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -5778,14 +6156,14 @@ TEXT ·lanesUpperVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop268:
+loop292:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip269
+	JLT  skip293
 
-chunk270:
+chunk294:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -5813,9 +6191,9 @@ chunk270:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip271
+	JLT            skip295
 
-chunk272:
+chunk296:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -5924,9 +6302,9 @@ chunk272:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk272
+	JGE            chunk296
 
-skip271:
+skip295:
 	LEAQ           (R10)(SI*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5946,13 +6324,13 @@ skip271:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip273
+	JNE            skip297
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip273:
+skip297:
 	LEAQ           (R10)(BX*2), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -5973,14 +6351,14 @@ skip273:
 	VUNPCKHPD      Y7, Y3, Y3
 	VFNMADD231PS   Y1, Y3, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip274
+	JNE            skip298
 	VDIVPS         Y6, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip274:
+skip298:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -6002,13 +6380,13 @@ skip274:
 	VFNMADD231PS   Y5, Y8, Y2
 	VFNMADD231PS   Y1, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip275
+	JNE            skip299
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip275:
+skip299:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -6030,14 +6408,14 @@ skip275:
 	VFNMADD231PS   Y5, Y9, Y4
 	VFNMADD231PS   Y1, Y3, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip276
+	JNE            skip300
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip276:
+skip300:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6073,16 +6451,16 @@ skip276:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk270
+	JGE          chunk294
 
-skip269:
+skip293:
 	CMPQ 8(SP), $0x00
-	JNE  skip278
-	JMP  done277
+	JNE  skip302
+	JMP  done301
 
-skip278:
+skip302:
 	CMPQ         8(SP), $0x01
-	JNE          skip279
+	JNE          skip303
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6114,9 +6492,9 @@ skip278:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip280
+	JLT          skip304
 
-chunk281:
+chunk305:
 	LEAQ           (R10)(SI*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -6148,9 +6526,9 @@ chunk281:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk281
+	JGE            chunk305
 
-skip280:
+skip304:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -6174,14 +6552,14 @@ skip280:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip282
+	JNE          skip306
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip282:
+skip306:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -6207,11 +6585,11 @@ skip282:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done277
+	JMP          done301
 
-skip279:
+skip303:
 	CMPQ         8(SP), $0x02
-	JNE          skip283
+	JNE          skip307
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6243,9 +6621,9 @@ skip279:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip284
+	JLT          skip308
 
-chunk285:
+chunk309:
 	LEAQ           (R10)(BX*2), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -6303,9 +6681,9 @@ chunk285:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk285
+	JGE            chunk309
 
-skip284:
+skip308:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 8(R9), Y1
@@ -6329,14 +6707,14 @@ skip284:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip286
+	JNE          skip310
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip286:
+skip310:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -6361,14 +6739,14 @@ skip286:
 	VUNPCKHPD    Y5, Y1, Y1
 	VFNMADD231PS Y2, Y3, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip287
+	JNE          skip311
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip287:
+skip311:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -6395,11 +6773,11 @@ skip287:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done277
+	JMP          done301
 
-skip283:
+skip307:
 	CMPQ         8(SP), $0x03
-	JNE          skip288
+	JNE          skip312
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -6451,9 +6829,9 @@ skip283:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip289
+	JLT          skip313
 
-chunk290:
+chunk314:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y1
@@ -6537,9 +6915,9 @@ chunk290:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk290
+	JGE            chunk314
 
-skip289:
+skip313:
 	LEAQ         (R10)(SI*1), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -6583,14 +6961,14 @@ skip289:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip291
+	JNE          skip315
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip291:
+skip315:
 	LEAQ         (R10)(BX*2), R9
 	LEAQ         (R9)(CX*4), R11
 	VBROADCASTSD 4(R9), Y1
@@ -6635,14 +7013,14 @@ skip291:
 	VUNPCKHPD    Y7, Y1, Y1
 	VFNMADD231PS Y6, Y8, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip292
+	JNE          skip316
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip292:
+skip316:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -6688,14 +7066,14 @@ skip292:
 	VFNMADD231PS Y2, Y3, Y4
 	VFNMADD231PS Y6, Y9, Y4
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip293
+	JNE          skip317
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip293:
+skip317:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -6745,17 +7123,17 @@ skip293:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done277
+	JMP          done301
 
-skip288:
-done277:
+skip312:
+done301:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop268
+	JNZ       loop292
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -6773,14 +7151,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop294:
+loop318:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip295
+	JLT  skip319
 
-chunk296:
+chunk320:
 	IMUL3Q         $-4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -6808,9 +7186,9 @@ chunk296:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip297
+	JLT            skip321
 
-chunk298:
+chunk322:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -6923,9 +7301,9 @@ chunk298:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk298
+	JGE            chunk322
 
-skip297:
+skip321:
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -6945,13 +7323,13 @@ skip297:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip299
+	JNE            skip323
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y7
 	VCMPPS         $0x08, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip299:
+skip323:
 	VFNMADD231PS   Y1, Y8, Y4
 	VFNMADD231PS   Y1, Y6, Y2
 	VFNMADD231PS   Y1, Y9, Y5
@@ -6974,14 +7352,14 @@ skip299:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip300
+	JNE            skip324
 	VDIVPS         Y9, Y5, Y3
 	VMOVUPS        Y3, Y5
 	VSUBPS         Y9, Y9, Y3
 	VCMPPS         $0x08, Y3, Y9, Y3
 	VORPS          Y3, Y0, Y0
 
-skip300:
+skip324:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y5, Y6, Y2
 	LEAQ           (R11)(BX*1), R9
@@ -7003,13 +7381,13 @@ skip300:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip301
+	JNE            skip325
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y3
 	VCMPPS         $0x08, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip301:
+skip325:
 	VFNMADD231PS   Y2, Y8, Y4
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
@@ -7029,14 +7407,14 @@ skip301:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip302
+	JNE            skip326
 	VDIVPS         Y8, Y4, Y3
 	VMOVUPS        Y3, Y4
 	VSUBPS         Y8, Y8, Y3
 	VCMPPS         $0x08, Y3, Y8, Y3
 	VORPS          Y3, Y0, Y0
 
-skip302:
+skip326:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7072,16 +7450,16 @@ skip302:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk296
+	JGE          chunk320
 
-skip295:
+skip319:
 	CMPQ 8(SP), $0x00
-	JNE  skip304
-	JMP  done303
+	JNE  skip328
+	JMP  done327
 
-skip304:
+skip328:
 	CMPQ         8(SP), $0x01
-	JNE          skip305
+	JNE          skip329
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7113,9 +7491,9 @@ skip304:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip306
+	JLT          skip330
 
-chunk307:
+chunk331:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS 12(R11), Y1
 	VBROADCASTSS 12(R13), Y2
@@ -7220,9 +7598,9 @@ chunk307:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk307
+	JGE          chunk331
 
-skip306:
+skip330:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSS 12(R9), Y1
@@ -7246,14 +7624,14 @@ skip306:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip308
+	JNE          skip332
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip308:
+skip332:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-4, (SP), R9
@@ -7279,11 +7657,11 @@ skip308:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done303
+	JMP          done327
 
-skip305:
+skip329:
 	CMPQ         8(SP), $0x02
-	JNE          skip309
+	JNE          skip333
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7315,9 +7693,9 @@ skip305:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip310
+	JLT          skip334
 
-chunk311:
+chunk335:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y1
 	VBROADCASTSD 8(R13), Y3
@@ -7430,9 +7808,9 @@ chunk311:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk311
+	JGE          chunk335
 
-skip310:
+skip334:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y1
@@ -7456,14 +7834,14 @@ skip310:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip312
+	JNE          skip336
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip312:
+skip336:
 	VFNMADD231PS Y2, Y6, Y4
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7488,14 +7866,14 @@ skip312:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip313
+	JNE          skip337
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip313:
+skip337:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -7522,11 +7900,11 @@ skip313:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 8(R9)(SI*1)
 	VMOVSD       X1, 8(R10)(SI*1)
-	JMP          done303
+	JMP          done327
 
-skip309:
+skip333:
 	CMPQ         8(SP), $0x03
-	JNE          skip314
+	JNE          skip338
 	IMUL3Q       $-4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -7578,9 +7956,9 @@ skip309:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip315
+	JLT          skip339
 
-chunk316:
+chunk340:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 4(R11), Y1
 	VBROADCASTSD 4(R13), Y3
@@ -7781,9 +8159,9 @@ chunk316:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk316
+	JGE          chunk340
 
-skip315:
+skip339:
 	LEAQ         (R11)(SI*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 4(R9), Y1
@@ -7827,14 +8205,14 @@ skip315:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip317
+	JNE          skip341
 	VDIVPS       Y9, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y9, Y9, Y1
 	VCMPPS       $0x08, Y1, Y9, Y1
 	VORPS        Y1, Y0, Y0
 
-skip317:
+skip341:
 	VFNMADD231PS Y6, Y7, Y4
 	VFNMADD231PS Y6, Y3, Y2
 	LEAQ         (R11)(BX*2), R9
@@ -7880,14 +8258,14 @@ skip317:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip318
+	JNE          skip342
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip318:
+skip342:
 	VFNMADD231PS Y2, Y7, Y4
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -7932,14 +8310,14 @@ skip318:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip319
+	JNE          skip343
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip319:
+skip343:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -7989,17 +8367,17 @@ skip319:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 12(R9)(SI*1)
 	VMOVSS       X1, 12(R10)(SI*1)
-	JMP          done303
+	JMP          done327
 
-skip314:
-done303:
+skip338:
+done327:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop294
+	JNZ       loop318
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -8017,14 +8395,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop320:
+loop344:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip321
+	JLT  skip345
 
-chunk322:
+chunk346:
 	IMUL3Q         $+4, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -8052,9 +8430,9 @@ chunk322:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip323
+	JLT            skip347
 
-chunk324:
+chunk348:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -8167,9 +8545,9 @@ chunk324:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk324
+	JGE            chunk348
 
-skip323:
+skip347:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -8188,13 +8566,13 @@ skip323:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip325
+	JNE            skip349
 	VDIVPS         Y8, Y4, Y4
 	VSUBPS         Y8, Y8, Y7
 	VCMPPS         $0x08, Y7, Y8, Y7
 	VORPS          Y7, Y0, Y0
 
-skip325:
+skip349:
 	VFNMADD231PS   Y4, Y6, Y2
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y4, Y3, Y1
@@ -8217,13 +8595,13 @@ skip325:
 	VUNPCKLPD      Y7, Y3, Y8
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip326
+	JNE            skip350
 	VDIVPS         Y6, Y2, Y2
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip326:
+skip350:
 	VFNMADD231PS   Y2, Y8, Y5
 	VFNMADD231PS   Y2, Y3, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -8245,13 +8623,13 @@ skip326:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip327
+	JNE            skip351
 	VDIVPS         Y6, Y5, Y5
 	VSUBPS         Y6, Y6, Y7
 	VCMPPS         $0x08, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip327:
+skip351:
 	VFNMADD231PS   Y5, Y3, Y1
 	LEAQ           (R11)(SI*1), R9
 	LEAQ           (R9)(CX*4), R10
@@ -8272,13 +8650,13 @@ skip327:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip328
+	JNE            skip352
 	VDIVPS         Y3, Y1, Y1
 	VSUBPS         Y3, Y3, Y6
 	VCMPPS         $0x08, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip328:
+skip352:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -8314,16 +8692,16 @@ skip328:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk322
+	JGE          chunk346
 
-skip321:
+skip345:
 	CMPQ 8(SP), $0x00
-	JNE  skip330
-	JMP  done329
+	JNE  skip354
+	JMP  done353
 
-skip330:
+skip354:
 	CMPQ         8(SP), $0x01
-	JNE          skip331
+	JNE          skip355
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -8355,9 +8733,9 @@ skip330:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip332
+	JLT          skip356
 
-chunk333:
+chunk357:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R13), Y2
@@ -8462,9 +8840,9 @@ chunk333:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk333
+	JGE          chunk357
 
-skip332:
+skip356:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSS (R11), Y1
 	VBROADCASTSS (R9), Y2
@@ -8487,14 +8865,14 @@ skip332:
 	VUNPCKLPD    Y3, Y1, Y2
 	VUNPCKHPD    Y3, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip334
+	JNE          skip358
 	VDIVPS       Y5, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y5, Y5, Y1
 	VCMPPS       $0x08, Y1, Y5, Y1
 	VORPS        Y1, Y0, Y0
 
-skip334:
+skip358:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+4, (SP), R9
@@ -8520,11 +8898,11 @@ skip334:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, (R9)(SI*1)
 	VMOVSS       X1, (R10)(SI*1)
-	JMP          done329
+	JMP          done353
 
-skip331:
+skip355:
 	CMPQ         8(SP), $0x02
-	JNE          skip335
+	JNE          skip359
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -8556,9 +8934,9 @@ skip331:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip336
+	JLT          skip360
 
-chunk337:
+chunk361:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -8671,9 +9049,9 @@ chunk337:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk337
+	JGE          chunk361
 
-skip336:
+skip360:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -8696,14 +9074,14 @@ skip336:
 	VUNPCKLPD    Y5, Y1, Y7
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip338
+	JNE          skip362
 	VDIVPS       Y6, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y6, Y6, Y1
 	VCMPPS       $0x08, Y1, Y6, Y1
 	VORPS        Y1, Y0, Y0
 
-skip338:
+skip362:
 	VFNMADD231PS Y4, Y3, Y2
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
@@ -8728,14 +9106,14 @@ skip338:
 	VUNPCKLPD    Y5, Y1, Y6
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip339
+	JNE          skip363
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip339:
+skip363:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -8762,11 +9140,11 @@ skip339:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(SI*1)
 	VMOVSD       X1, (R10)(SI*1)
-	JMP          done329
+	JMP          done353
 
-skip335:
+skip359:
 	CMPQ         8(SP), $0x03
-	JNE          skip340
+	JNE          skip364
 	IMUL3Q       $+4, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -8818,9 +9196,9 @@ skip335:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip341
+	JLT          skip365
 
-chunk342:
+chunk366:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R13), Y3
@@ -9021,9 +9399,9 @@ chunk342:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk342
+	JGE          chunk366
 
-skip341:
+skip365:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R9), Y3
@@ -9066,14 +9444,14 @@ skip341:
 	VUNPCKLPD    Y8, Y1, Y5
 	VUNPCKHPD    Y8, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip343
+	JNE          skip367
 	VDIVPS       Y7, Y4, Y1
 	VMOVUPS      Y1, Y4
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip343:
+skip367:
 	VFNMADD231PS Y4, Y3, Y2
 	VFNMADD231PS Y4, Y9, Y6
 	LEAQ         (R11)(BX*1), R9
@@ -9119,14 +9497,14 @@ skip343:
 	VUNPCKLPD    Y7, Y1, Y5
 	VUNPCKHPD    Y7, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip344
+	JNE          skip368
 	VDIVPS       Y3, Y2, Y1
 	VMOVUPS      Y1, Y2
 	VSUBPS       Y3, Y3, Y1
 	VCMPPS       $0x08, Y1, Y3, Y1
 	VORPS        Y1, Y0, Y0
 
-skip344:
+skip368:
 	VFNMADD231PS Y2, Y8, Y6
 	LEAQ         (R11)(BX*2), R9
 	LEAQ         (R9)(CX*4), R10
@@ -9171,14 +9549,14 @@ skip344:
 	VUNPCKLPD    Y5, Y1, Y3
 	VUNPCKHPD    Y5, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip345
+	JNE          skip369
 	VDIVPS       Y7, Y6, Y1
 	VMOVUPS      Y1, Y6
 	VSUBPS       Y7, Y7, Y1
 	VCMPPS       $0x08, Y1, Y7, Y1
 	VORPS        Y1, Y0, Y0
 
-skip345:
+skip369:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -9228,17 +9606,17 @@ skip345:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSS       X2, 8(R9)(SI*1)
 	VMOVSS       X1, 8(R10)(SI*1)
-	JMP          done329
+	JMP          done353
 
-skip340:
-done329:
+skip364:
+done353:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop320
+	JNZ       loop344
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -9256,7 +9634,7 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X1, Y1
 	VUNPCKLPS    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip346
+	JEQ          skip370
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -9272,10 +9650,10 @@ TEXT ·lanesOuterAVX2F32(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop347:
+loop371:
 	MOVQ $0x00000000, R10
 
-strip348:
+strip372:
 	VMASKMOVPS (SI)(R10*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	VMASKMOVPS (R8)(R10*1), Y1, Y4
@@ -9285,7 +9663,7 @@ strip348:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row349:
+row373:
 	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD213PS  Y2, Y3, Y5
 	VBROADCASTSS (DI)(R13*1), Y6
@@ -9296,16 +9674,16 @@ row349:
 	SUBQ         $0x04, R12
 	ADDQ         $0x04, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row349
+	JLT          row373
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip350
+	JGE          skip374
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip348
+	JMP          strip372
 
-skip350:
+skip374:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -9313,11 +9691,11 @@ skip350:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop347
+	JNZ  loop371
 	VZEROUPPER
 	RET
 
-skip346:
+skip370:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -9331,10 +9709,10 @@ skip346:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop351:
+loop375:
 	MOVQ $0x00000000, R8
 
-strip352:
+strip376:
 	VMASKMOVPS (SI)(R8*1), Y1, Y3
 	VMULPS     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -9342,7 +9720,7 @@ strip352:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row353:
+row377:
 	VBROADCASTSS (BX)(R11*1), Y4
 	VFMADD213PS  Y2, Y3, Y4
 	VANDPS       (R10), Y4, Y4
@@ -9351,22 +9729,22 @@ row353:
 	SUBQ         $0x04, R10
 	ADDQ         $0x04, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row353
+	JLT          row377
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip354
+	JGE          skip378
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip352
+	JMP          strip376
 
-skip354:
+skip378:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop351
+	JNZ  loop375
 	VZEROUPPER
 	RET
 
@@ -9404,12 +9782,12 @@ TEXT ·lanesCopyAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop355:
+loop379:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop356:
+loop380:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PS Y2, Y0, Y3
@@ -9419,7 +9797,7 @@ loop356:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop356
+	JNZ         loop380
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -9427,7 +9805,7 @@ loop356:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop355
+	JNZ         loop379
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9441,9 +9819,9 @@ TEXT ·lanesDotAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip357
+	JLT  skip381
 
-chunk358:
+chunk382:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9465,7 +9843,7 @@ chunk358:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop359:
+loop383:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -9482,9 +9860,9 @@ loop359:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip360
+	JLE     skip384
 
-loop361:
+loop385:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPS       Y0, Y10, Y10
@@ -9515,11 +9893,11 @@ loop361:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop361
+	JNZ          loop385
 
-skip360:
+skip384:
 	TESTQ        DI, DI
-	JEQ          skip362
+	JEQ          skip386
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSS bits80000000_32<>+0(SB), Y11
@@ -9576,7 +9954,7 @@ skip360:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip362:
+skip386:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -9598,20 +9976,20 @@ skip362:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop359
+	JNZ        loop383
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk358
+	JGE        chunk382
 
-skip357:
+skip381:
 	CMPQ 8(SP), $0x00
-	JNE  skip364
-	JMP  done363
+	JNE  skip388
+	JMP  done387
 
-skip364:
+skip388:
 	CMPQ         8(SP), $0x01
-	JNE          skip365
+	JNE          skip389
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9631,7 +10009,7 @@ skip364:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop366:
+loop390:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -9639,9 +10017,9 @@ loop366:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip367
+	JLE     skip391
 
-loop368:
+loop392:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPS       Y0, Y4, Y4
@@ -9654,11 +10032,11 @@ loop368:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop368
+	JNZ          loop392
 
-skip367:
+skip391:
 	TESTQ        DI, DI
-	JEQ          skip369
+	JEQ          skip393
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSS bits80000000_32<>+0(SB), Y5
@@ -9691,7 +10069,7 @@ skip367:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip369:
+skip393:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -9704,12 +10082,12 @@ skip369:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop366
-	JMP        done363
+	JNZ        loop390
+	JMP        done387
 
-skip365:
+skip389:
 	CMPQ         8(SP), $0x02
-	JNE          skip370
+	JNE          skip394
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9730,7 +10108,7 @@ skip365:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop371:
+loop395:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -9741,9 +10119,9 @@ loop371:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip372
+	JLE     skip396
 
-loop373:
+loop397:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPS       Y0, Y6, Y6
@@ -9762,11 +10140,11 @@ loop373:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop373
+	JNZ          loop397
 
-skip372:
+skip396:
 	TESTQ        DI, DI
-	JEQ          skip374
+	JEQ          skip398
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSS bits80000000_32<>+0(SB), Y7
@@ -9807,7 +10185,7 @@ skip372:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip374:
+skip398:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -9823,12 +10201,12 @@ skip374:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop371
-	JMP        done363
+	JNZ        loop395
+	JMP        done387
 
-skip370:
+skip394:
 	CMPQ         8(SP), $0x03
-	JNE          skip375
+	JNE          skip399
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -9850,7 +10228,7 @@ skip370:
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop376:
+loop400:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -9864,9 +10242,9 @@ loop376:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip377
+	JLE     skip401
 
-loop378:
+loop402:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPS       Y0, Y8, Y8
@@ -9891,11 +10269,11 @@ loop378:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop378
+	JNZ          loop402
 
-skip377:
+skip401:
 	TESTQ        DI, DI
-	JEQ          skip379
+	JEQ          skip403
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y9
@@ -9944,7 +10322,7 @@ skip377:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip379:
+skip403:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -9963,11 +10341,11 @@ skip379:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop376
-	JMP        done363
+	JNZ        loop400
+	JMP        done387
 
-skip375:
-done363:
+skip399:
+done387:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -9981,9 +10359,9 @@ TEXT ·lanesSubstituteAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip380
+	JLT  skip404
 
-chunk381:
+chunk405:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -9999,7 +10377,7 @@ chunk381:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop382:
+loop406:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -10016,9 +10394,9 @@ loop382:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip383
+	JLE     skip407
 
-loop384:
+loop408:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -10048,12 +10426,12 @@ loop384:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop384
+	JNZ          loop408
 
-skip383:
+skip407:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip385
+	JEQ          skip409
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSS bits80000000_32<>+0(SB), Y10
@@ -10086,7 +10464,7 @@ skip383:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip385:
+skip409:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -10110,7 +10488,7 @@ skip385:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip386
+	JEQ          skip410
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -10143,7 +10521,7 @@ skip385:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip386:
+skip410:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -10161,7 +10539,7 @@ skip386:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip387
+	JEQ          skip411
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -10193,7 +10571,7 @@ skip386:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip387:
+skip411:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -10205,7 +10583,7 @@ skip387:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip388
+	JEQ          skip412
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -10238,7 +10616,7 @@ skip387:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip388:
+skip412:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -10250,20 +10628,20 @@ skip388:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop382
+	JNZ        loop406
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk381
+	JGE        chunk405
 
-skip380:
+skip404:
 	CMPQ 8(SP), $0x00
-	JNE  skip390
-	JMP  done389
+	JNE  skip414
+	JMP  done413
 
-skip390:
+skip414:
 	CMPQ  8(SP), $0x01
-	JNE   skip391
+	JNE   skip415
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -10277,7 +10655,7 @@ skip390:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop392:
+loop416:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -10285,9 +10663,9 @@ loop392:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip393
+	JLE     skip417
 
-loop394:
+loop418:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -10299,12 +10677,12 @@ loop394:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop394
+	JNZ          loop418
 
-skip393:
+skip417:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip395
+	JEQ          skip419
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -10337,7 +10715,7 @@ skip393:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip395:
+skip419:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -10349,12 +10727,12 @@ skip395:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop392
-	JMP        done389
+	JNZ        loop416
+	JMP        done413
 
-skip391:
+skip415:
 	CMPQ  8(SP), $0x02
-	JNE   skip396
+	JNE   skip420
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -10369,7 +10747,7 @@ skip391:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop397:
+loop421:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -10380,9 +10758,9 @@ loop397:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip398
+	JLE     skip422
 
-loop399:
+loop423:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -10400,12 +10778,12 @@ loop399:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop399
+	JNZ          loop423
 
-skip398:
+skip422:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip400
+	JEQ          skip424
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -10438,7 +10816,7 @@ skip398:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip400:
+skip424:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -10450,7 +10828,7 @@ skip400:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip401
+	JEQ          skip425
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y4
@@ -10483,7 +10861,7 @@ skip400:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip401:
+skip425:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -10495,12 +10873,12 @@ skip401:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop397
-	JMP        done389
+	JNZ        loop421
+	JMP        done413
 
-skip396:
+skip420:
 	CMPQ  8(SP), $0x03
-	JNE   skip402
+	JNE   skip426
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -10516,7 +10894,7 @@ skip396:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop403:
+loop427:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -10530,9 +10908,9 @@ loop403:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip404
+	JLE     skip428
 
-loop405:
+loop429:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -10556,12 +10934,12 @@ loop405:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop405
+	JNZ          loop429
 
-skip404:
+skip428:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip406
+	JEQ          skip430
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSS bits80000000_32<>+0(SB), Y8
@@ -10594,7 +10972,7 @@ skip404:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip406:
+skip430:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -10612,7 +10990,7 @@ skip406:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip407
+	JEQ          skip431
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y6
@@ -10645,7 +11023,7 @@ skip406:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip407:
+skip431:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -10657,7 +11035,7 @@ skip407:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip408
+	JEQ          skip432
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -10689,7 +11067,7 @@ skip407:
 	VFMADD231PS  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip408:
+skip432:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -10701,11 +11079,11 @@ skip408:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop403
-	JMP        done389
+	JNZ        loop427
+	JMP        done413
 
-skip402:
-done389:
+skip426:
+done413:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10721,7 +11099,7 @@ TEXT ·lanesPivotAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop409:
+loop433:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y2
@@ -10733,9 +11111,9 @@ loop409:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip410
+	JLE     skip434
 
-loop411:
+loop435:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -10747,9 +11125,9 @@ loop411:
 	VBLENDVPS Y6, Y5, Y2, Y2
 	VBLENDVPS Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop411
+	JNZ       loop435
 
-skip410:
+skip434:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSWB    X2, X2, X2
@@ -10761,8 +11139,187 @@ skip410:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop409
+	JNZ          loop433
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesEliminateAVX2F32Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesEliminateAVX2F32Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip436
+
+chunk437:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop438:
+	VPMOVZXBD (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   96(DX), Y7
+	VMOVUPS   64(DX), Y8
+	VMOVUPS   96(DX), Y9
+	MOVQ      DX, R9
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop439:
+	ADDQ      DI, R9
+	VPADDD    Y0, Y10, Y10
+	VPCMPEQD  Y10, Y1, Y11
+	VBLENDVPS Y11, (R9), Y4, Y4
+	VBLENDVPS Y11, 32(R9), Y5, Y5
+	VBLENDVPS Y11, 64(R9), Y8, Y8
+	VBLENDVPS Y11, 96(R9), Y9, Y9
+	DECQ      R10
+	JNZ       loop439
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop440:
+	ADDQ         DI, R10
+	VPADDD       Y0, Y10, Y10
+	VPCMPEQD     Y10, Y1, Y11
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VMOVUPS      (R10), Y14
+	VMOVUPS      32(R10), Y15
+	VBLENDVPS    Y11, Y2, Y14, Y14
+	VBLENDVPS    Y11, Y3, Y15, Y15
+	VFNMADD231PS Y4, Y12, Y14
+	VFNMADD231PS Y5, Y12, Y15
+	VFMADD231PS  Y5, Y13, Y14
+	VFNMADD231PS Y4, Y13, Y15
+	VMOVUPS      Y14, (R10)
+	VMOVUPS      Y15, 32(R10)
+	VMOVUPS      64(R10), Y14
+	VMOVUPS      96(R10), Y15
+	VBLENDVPS    Y11, Y6, Y14, Y14
+	VBLENDVPS    Y11, Y7, Y15, Y15
+	VFNMADD231PS Y8, Y12, Y14
+	VFNMADD231PS Y9, Y12, Y15
+	VFMADD231PS  Y9, Y13, Y14
+	VFNMADD231PS Y8, Y13, Y15
+	VMOVUPS      Y14, 64(R10)
+	VMOVUPS      Y15, 96(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop440
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y8, 64(DX)
+	VMOVUPS      Y9, 96(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop438
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk437
+
+skip436:
+	CMPQ 8(SP), $0x00
+	JNE  skip442
+	JMP  done441
+
+skip442:
+	CMPQ         8(SP), $0x01
+	JNE          skip443
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop444:
+	VPMOVZXBD (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	MOVQ      DX, R9
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop445:
+	ADDQ      DI, R9
+	VPADDD    Y0, Y6, Y6
+	VPCMPEQD  Y6, Y1, Y7
+	VBLENDVPS Y7, (R9), Y4, Y4
+	VBLENDVPS Y7, 32(R9), Y5, Y5
+	DECQ      R10
+	JNZ       loop445
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop446:
+	ADDQ         DI, R10
+	VPADDD       Y0, Y6, Y6
+	VPCMPEQD     Y6, Y1, Y7
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBLENDVPS    Y7, Y2, Y10, Y10
+	VBLENDVPS    Y7, Y3, Y11, Y11
+	VFNMADD231PS Y4, Y8, Y10
+	VFNMADD231PS Y5, Y8, Y11
+	VFMADD231PS  Y5, Y9, Y10
+	VFNMADD231PS Y4, Y9, Y11
+	VMOVUPS      Y10, (R10)
+	VMOVUPS      Y11, 32(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop446
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop444
+	JMP          done441
+
+skip443:
+done441:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -10778,7 +11335,7 @@ TEXT ·lanesDivideAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop412:
+loop447:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPS      Y3, Y0, Y5
@@ -10810,7 +11367,7 @@ loop412:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop413:
+loop448:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPS       Y5, Y6, Y6
@@ -10823,7 +11380,7 @@ loop413:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop413
+	JNZ          loop448
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -10831,7 +11388,7 @@ loop413:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop412
+	JNZ          loop447
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10847,7 +11404,7 @@ TEXT ·lanesRootAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop414:
+loop449:
 	VSQRTPS (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -10857,9 +11414,9 @@ loop414:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip415
+	JLE     skip450
 
-loop416:
+loop451:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -10871,9 +11428,9 @@ loop416:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop416
+	JNZ     loop451
 
-skip415:
+skip450:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -10881,7 +11438,7 @@ skip415:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop414
+	JNZ        loop449
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -10895,11 +11452,11 @@ TEXT ·lanesCheckAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop417:
+loop452:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop418:
+loop453:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPS       Y0, Y0, Y2
@@ -10914,14 +11471,14 @@ loop418:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop418
+	JNZ          loop453
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop417
+	JNZ          loop452
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -10936,55 +11493,162 @@ TEXT ·lanesPeaksAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop419:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop454:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop420:
-	VMOVUPS Y1, (DI)
-	VMOVUPS Y1, 64(DI)
-	VMOVUPS Y1, 96(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop420
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop455:
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y1, 96(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop455
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip456
 
-loop421:
+chunk457:
 	VXORPS Y2, Y2, Y2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop422:
-	VMOVUPS    (R11), Y3
-	VMOVUPS    32(R11), Y4
-	VANDNPS    Y3, Y0, Y3
-	VANDNPS    Y4, Y0, Y4
-	VMAXPS     Y4, Y3, Y3
-	VMAXPS     Y3, Y2, Y2
-	VMAXPS     (R10), Y3, Y3
-	VMOVUPS    Y3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop422
-	VMOVUPS    Y2, 32(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop421
+loop458:
+	VMOVUPS (R12), Y6
+	VMOVUPS 32(R12), Y7
+	VANDNPS Y6, Y0, Y6
+	VANDNPS Y7, Y0, Y7
+	VMAXPS  Y7, Y6, Y6
+	VMAXPS  Y6, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y7
+	VMOVUPS 32(R12)(SI*1), Y8
+	VANDNPS Y7, Y0, Y7
+	VANDNPS Y8, Y0, Y8
+	VMAXPS  Y8, Y7, Y7
+	VMAXPS  Y7, Y3, Y3
+	VMOVUPS (R12)(SI*2), Y8
+	VMOVUPS 32(R12)(SI*2), Y9
+	VANDNPS Y8, Y0, Y8
+	VANDNPS Y9, Y0, Y9
+	VMAXPS  Y9, Y8, Y8
+	VMAXPS  Y8, Y4, Y4
+	VMOVUPS (R12)(DI*1), Y9
+	VMOVUPS 32(R12)(DI*1), Y10
+	VANDNPS Y9, Y0, Y9
+	VANDNPS Y10, Y0, Y10
+	VMAXPS  Y10, Y9, Y9
+	VMAXPS  Y9, Y5, Y5
+	VMAXPS  Y7, Y6, Y6
+	VMAXPS  Y9, Y8, Y7
+	VMAXPS  Y7, Y6, Y6
+	VMAXPS  (R13), Y6, Y6
+	VMOVUPS Y6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop458
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y4, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y5, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk457
+
+skip456:
+	CMPQ R11, $0x02
+	JLT  skip459
+
+chunk460:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop461:
+	VMOVUPS (R12), Y4
+	VMOVUPS 32(R12), Y5
+	VANDNPS Y4, Y0, Y4
+	VANDNPS Y5, Y0, Y5
+	VMAXPS  Y5, Y4, Y4
+	VMAXPS  Y4, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y5
+	VMOVUPS 32(R12)(SI*1), Y6
+	VANDNPS Y5, Y0, Y5
+	VANDNPS Y6, Y0, Y6
+	VMAXPS  Y6, Y5, Y5
+	VMAXPS  Y5, Y3, Y3
+	VMAXPS  Y5, Y4, Y4
+	VMAXPS  (R13), Y4, Y4
+	VMOVUPS Y4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop461
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk460
+
+skip459:
+	CMPQ R11, $0x01
+	JLT  skip462
+
+chunk463:
+	VXORPS Y2, Y2, Y2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop464:
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
+	VANDNPS Y3, Y0, Y3
+	VANDNPS Y4, Y0, Y4
+	VMAXPS  Y4, Y3, Y3
+	VMAXPS  Y3, Y2, Y2
+	VMAXPS  (R13), Y3, Y3
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop464
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk463
+
+skip462:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop419
+	DECQ       R8
+	JNZ        loop454
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11000,13 +11664,13 @@ TEXT ·lanesRaiseAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits80000000_32<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop423:
+loop465:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop424:
+loop466:
 	VMOVUPS    (R10), Y1
 	VMOVUPS    32(R10), Y2
 	VANDNPS    Y1, Y0, Y1
@@ -11020,7 +11684,7 @@ loop424:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop424
+	JNZ        loop466
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11029,14 +11693,14 @@ loop424:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop423
+	JNZ        loop465
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX2F32Complex(args *LaneArgs)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·lanesScreenAVX2F32Complex(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX2F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -11050,135 +11714,121 @@ TEXT ·lanesScreenAVX2F32Complex(SB), NOSPLIT, $8-8
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
+	VBROADCASTSS bits1_32<>+0(SB), Y3
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop425:
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
-	VXORPS       Y4, Y4, Y4
+loop467:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y4
+	VXORPS       Y5, Y5, Y5
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row426:
+row468:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
-	VMOVUPS      64(R10), Y7
-	VMOVUPS      96(R10), Y8
-	VMOVUPS      32(R10), Y9
-	VANDNPS      Y5, Y0, Y10
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VMOVUPS      64(R10), Y8
+	VMOVUPS      96(R10), Y9
+	VMOVUPS      32(R10), Y10
 	VANDNPS      Y6, Y0, Y11
-	VMAXPS       Y11, Y10, Y10
-	VMOVUPS      Y10, Y11
-	VFNMADD231PS Y9, Y1, Y11
-	VMAXPS       Y11, Y4, Y4
-	VANDPS       Y0, Y7, Y11
-	VORPS        Y11, Y9, Y9
-	VADDPS       Y9, Y7, Y7
-	VBROADCASTSS bits80000000_32<>+0(SB), Y9
-	VANDNPS      Y5, Y9, Y11
-	VANDNPS      Y6, Y9, Y9
-	VMAXPS       Y9, Y11, Y9
-	VBROADCASTSS bits7f800000_32<>+0(SB), Y11
-	VANDPS       Y11, Y9, Y9
-	VBROADCASTSS bits7d800000_32<>+0(SB), Y11
-	VMINPS       Y11, Y9, Y9
-	VBROADCASTSS bits7e000000_32<>+0(SB), Y11
-	VPSUBD       Y9, Y11, Y9
-	VMULPS       Y9, Y5, Y5
-	VMULPS       Y9, Y6, Y6
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PS  Y5, Y5, Y11
-	VFMADD231PS  Y6, Y6, Y11
-	VBROADCASTSS bits80000000_32<>+0(SB), Y12
-	VXORPS       Y12, Y6, Y6
-	VBROADCASTSS bits3f800000_32<>+0(SB), Y12
-	VDIVPS       Y11, Y12, Y11
-	VMULPS       Y11, Y5, Y5
-	VMULPS       Y11, Y6, Y6
-	VMULPS       Y9, Y7, Y7
-	VMULPS       Y9, Y8, Y8
-	VMULPS       Y5, Y7, Y9
-	VMULPS       Y5, Y8, Y5
-	VFNMADD231PS Y6, Y8, Y9
-	VFMADD231PS  Y6, Y7, Y5
-	VANDNPS      Y9, Y0, Y6
-	VANDNPS      Y5, Y0, Y7
-	VADDPS       Y7, Y6, Y6
-	VCMPPS       $0x15, Y2, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VBLENDVPS    Y6, Y7, Y3, Y3
+	VANDNPS      Y7, Y0, Y12
+	VMAXPS       Y12, Y11, Y11
+	VMOVUPS      Y11, Y12
+	VFNMADD231PS Y10, Y1, Y12
+	VMAXPS       Y12, Y5, Y5
+	VANDPS       Y0, Y8, Y12
+	VORPS        Y12, Y10, Y10
+	VADDPS       Y10, Y8, Y8
+	VBROADCASTSS bits80000000_32<>+0(SB), Y10
+	VANDNPS      Y6, Y10, Y12
+	VANDNPS      Y7, Y10, Y10
+	VMAXPS       Y10, Y12, Y10
+	VBROADCASTSS bits7f800000_32<>+0(SB), Y12
+	VANDPS       Y12, Y10, Y10
+	VBROADCASTSS bits7d800000_32<>+0(SB), Y12
+	VMINPS       Y12, Y10, Y10
+	VBROADCASTSS bits7e000000_32<>+0(SB), Y12
+	VPSUBD       Y10, Y12, Y10
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y7, Y7
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PS  Y6, Y6, Y12
+	VFMADD231PS  Y7, Y7, Y12
+	VBROADCASTSS bits80000000_32<>+0(SB), Y13
+	VXORPS       Y13, Y7, Y7
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y13
+	VDIVPS       Y12, Y13, Y12
+	VMULPS       Y12, Y6, Y6
+	VMULPS       Y12, Y7, Y7
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y10, Y9, Y9
+	VMULPS       Y6, Y8, Y10
+	VMULPS       Y6, Y9, Y6
+	VFNMADD231PS Y7, Y9, Y10
+	VFMADD231PS  Y7, Y8, Y6
+	VANDNPS      Y10, Y0, Y7
+	VANDNPS      Y6, Y0, Y8
+	VADDPS       Y8, Y7, Y7
+	VCMPPS       $0x15, Y2, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBLENDVPS    Y7, Y8, Y4, Y4
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip427
+	VPMOVZXBD    (R12), Y7
+	VMOVUPS      (R10), Y8
+	TESTQ        R13, R13
+	JLE          skip469
 
-loop428:
+loop470:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Y6
-	VMOVUPS      32(R15), Y7
-	VMOVUPS      64(R14), Y8
-	VMOVUPS      96(R14), Y11
-	VFNMADD231PS Y6, Y9, Y8
-	VFNMADD231PS Y7, Y9, Y11
-	VFMADD231PS  Y7, Y5, Y8
-	VFNMADD231PS Y6, Y5, Y11
-	VMOVUPS      Y8, 64(R14)
-	VMOVUPS      Y11, 96(R14)
-	VANDNPS      Y6, Y0, Y6
-	VANDNPS      Y7, Y0, Y7
-	VMAXPS       Y7, Y6, Y6
-	VMAXPS       Y6, Y10, Y7
-	VMOVUPS      Y7, Y10
-	VFNMADD231PS 32(R14), Y1, Y6
-	VMAXPS       Y6, Y4, Y4
-	DECQ         BP
-	JNZ          loop428
+	VMOVUPS      (R15), Y9
+	VMOVUPS      32(R15), Y12
+	VMOVUPS      64(R14), Y13
+	VMOVUPS      96(R14), Y14
+	VFNMADD231PS Y9, Y10, Y13
+	VFNMADD231PS Y12, Y10, Y14
+	VFMADD231PS  Y12, Y6, Y13
+	VFNMADD231PS Y9, Y6, Y14
+	VMOVUPS      Y13, 64(R14)
+	VMOVUPS      Y14, 96(R14)
+	VANDNPS      Y9, Y0, Y9
+	VANDNPS      Y12, Y0, Y12
+	VMAXPS       Y12, Y9, Y9
+	VMAXPS       Y9, Y11, Y11
+	VFNMADD231PS 32(R14), Y1, Y9
+	VMAXPS       Y9, Y5, Y5
+	VPCMPEQD     Y3, Y7, Y9
+	VMOVUPS      (R14), Y12
+	VBLENDVPS    Y9, Y8, Y12, Y13
+	VMOVUPS      Y13, (R14)
+	VBLENDVPS    Y9, Y12, Y8, Y8
+	VPSUBD       Y3, Y7, Y7
+	DECQ         R13
+	JNZ          loop470
 
-skip427:
-	VBROADCASTSS bits3e800000_32<>+0(SB), Y5
-	VMULPS       Y5, Y10, Y5
-	VMOVUPS      (R10), Y6
-	VMOVUPS      (R10), Y7
-	VPMOVZXBD    (R12), Y8
-	MOVQ         R10, R14
-	VXORPS       Y9, Y9, Y9
-	VBROADCASTSS bits1_32<>+0(SB), Y10
-	TESTQ        R13, R13
-	JLE          skip429
-
-loop430:
-	VPADDD    Y10, Y9, Y9
-	VPCMPEQD  Y9, Y8, Y11
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Y12
-	VBLENDVPS Y11, Y12, Y7, Y7
-	VBLENDVPS Y11, Y6, Y12, Y11
-	VMOVUPS   Y11, (R14)
-	DECQ      R13
-	JNZ       loop430
-
-skip429:
-	VFNMADD231PS Y7, Y1, Y5
-	VMAXPS       Y5, Y4, Y4
+skip469:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Y6
+	VMULPS       Y6, Y11, Y6
+	VFNMADD231PS Y8, Y1, Y6
+	VMAXPS       Y6, Y5, Y5
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row426
+	JNE          row468
+	VXORPS       Y6, Y6, Y6
+	VCMPPS       $0x11, Y5, Y6, Y5
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPS    Y5, Y6, Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VCMPPS       $0x11, Y4, Y5, Y4
-	VXORPS       Y5, Y5, Y5
-	VBLENDVPS    Y4, Y5, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VMOVUPS      Y3, (SI)
-	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y4, (SI)
+	VMOVUPS      Y5, 32(SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -11188,7 +11838,7 @@ skip429:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop425
+	JNZ          loop467
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11205,14 +11855,14 @@ TEXT ·lanesDetAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop431:
+loop471:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop432:
+loop472:
 	VANDNPS      Y2, Y0, Y5
 	VANDNPS      Y3, Y0, Y6
 	VORPS        Y6, Y5, Y5
@@ -11257,24 +11907,24 @@ loop432:
 	VBLENDVPS    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop432
+	JNZ          loop472
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip433
+	JLE          skip473
 
-loop434:
+loop474:
 	VPMOVZXBD (R8), Y6
 	VPCMPEQD  Y1, Y6, Y6
 	VXORPS    Y0, Y5, Y7
 	VBLENDVPS Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop434
+	JNZ       loop474
 
-skip433:
+skip473:
 	VMULPS     Y5, Y2, Y2
 	VMULPS     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -11288,7 +11938,7 @@ skip433:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop431
+	JNZ        loop471
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11304,7 +11954,7 @@ TEXT ·lanesHouseholderAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop435:
+loop475:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPS Y2, Y0, Y4
@@ -11316,9 +11966,9 @@ loop435:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip436
+	JLE     skip476
 
-loop437:
+loop477:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -11329,9 +11979,9 @@ loop437:
 	VMAXPS  Y6, Y4, Y4
 	VORPS   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop437
+	JNZ     loop477
 
-skip436:
+skip476:
 	VCMPPS       $0x00, Y1, Y5, Y5
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y6
 	VANDPS       Y6, Y4, Y4
@@ -11343,7 +11993,7 @@ skip436:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop438:
+loop478:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPS       Y4, Y7, Y7
@@ -11352,7 +12002,7 @@ loop438:
 	VFMADD231PS  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop438
+	JNZ          loop478
 	VMULPS       Y4, Y2, Y7
 	VMULPS       Y4, Y3, Y3
 	VSQRTPS      Y6, Y6
@@ -11385,9 +12035,9 @@ loop438:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip439
+	JLE          skip479
 
-loop440:
+loop480:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -11400,9 +12050,9 @@ loop440:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop440
+	JNZ          loop480
 
-skip439:
+skip479:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11410,7 +12060,7 @@ skip439:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop435
+	JNZ        loop475
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -11424,9 +12074,9 @@ TEXT ·lanesReflectAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip441
+	JLT  skip481
 
-chunk442:
+chunk482:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -11439,7 +12089,7 @@ chunk442:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop443:
+loop483:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -11459,9 +12109,9 @@ loop443:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip444
+	JLE          skip484
 
-loop445:
+loop485:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPS       Y8, Y9, Y9
@@ -11492,9 +12142,9 @@ loop445:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop445
+	JNZ          loop485
 
-skip444:
+skip484:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Y8
@@ -11553,9 +12203,9 @@ skip444:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip446
+	JLE          skip486
 
-loop447:
+loop487:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -11593,9 +12243,9 @@ loop447:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop447
+	JNZ          loop487
 
-skip446:
+skip486:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11604,20 +12254,20 @@ skip446:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop443
+	JNZ        loop483
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk442
+	JGE        chunk482
 
-skip441:
+skip481:
 	CMPQ 8(SP), $0x00
-	JNE  skip449
-	JMP  done448
+	JNE  skip489
+	JMP  done488
 
-skip449:
+skip489:
 	CMPQ  8(SP), $0x01
-	JNE   skip450
+	JNE   skip490
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -11628,7 +12278,7 @@ skip449:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop451:
+loop491:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -11639,9 +12289,9 @@ loop451:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip452
+	JLE          skip492
 
-loop453:
+loop493:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPS       Y2, Y3, Y3
@@ -11654,9 +12304,9 @@ loop453:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop453
+	JNZ          loop493
 
-skip452:
+skip492:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Y2
@@ -11682,9 +12332,9 @@ skip452:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip454
+	JLE          skip494
 
-loop455:
+loop495:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -11698,9 +12348,9 @@ loop455:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop455
+	JNZ          loop495
 
-skip454:
+skip494:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11709,12 +12359,12 @@ skip454:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop451
-	JMP        done448
+	JNZ        loop491
+	JMP        done488
 
-skip450:
+skip490:
 	CMPQ  8(SP), $0x02
-	JNE   skip456
+	JNE   skip496
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -11726,7 +12376,7 @@ skip450:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop457:
+loop497:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -11740,9 +12390,9 @@ loop457:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip458
+	JLE          skip498
 
-loop459:
+loop499:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPS       Y4, Y5, Y5
@@ -11761,9 +12411,9 @@ loop459:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop459
+	JNZ          loop499
 
-skip458:
+skip498:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Y4
@@ -11800,9 +12450,9 @@ skip458:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip460
+	JLE          skip500
 
-loop461:
+loop501:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -11824,9 +12474,9 @@ loop461:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop461
+	JNZ          loop501
 
-skip460:
+skip500:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11835,12 +12485,12 @@ skip460:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop457
-	JMP        done448
+	JNZ        loop497
+	JMP        done488
 
-skip456:
+skip496:
 	CMPQ  8(SP), $0x03
-	JNE   skip462
+	JNE   skip502
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -11853,7 +12503,7 @@ skip456:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop463:
+loop503:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -11870,9 +12520,9 @@ loop463:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip464
+	JLE          skip504
 
-loop465:
+loop505:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPS       Y6, Y7, Y7
@@ -11897,9 +12547,9 @@ loop465:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop465
+	JNZ          loop505
 
-skip464:
+skip504:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Y6
@@ -11947,9 +12597,9 @@ skip464:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip466
+	JLE          skip506
 
-loop467:
+loop507:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -11979,9 +12629,9 @@ loop467:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop467
+	JNZ          loop507
 
-skip466:
+skip506:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -11990,11 +12640,11 @@ skip466:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop463
-	JMP        done448
+	JNZ        loop503
+	JMP        done488
 
-skip462:
-done448:
+skip502:
+done488:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12010,18 +12660,18 @@ TEXT ·lanesNormalizeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop468:
+loop508:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop469:
+loop509:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop470:
+loop510:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPS      Y4, Y0, Y6
@@ -12034,11 +12684,11 @@ loop470:
 	VORPS        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop470
+	JNZ          loop510
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop469
+	JNZ          loop509
 	VBROADCASTSS bits7f800000_32<>+0(SB), Y4
 	VANDPS       Y4, Y2, Y2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Y4
@@ -12052,11 +12702,11 @@ loop470:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop471:
+loop511:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop472:
+loop512:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPS     Y2, Y3, Y3
@@ -12065,11 +12715,11 @@ loop472:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop472
+	JNZ        loop512
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop471
+	JNZ        loop511
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -12077,7 +12727,7 @@ loop472:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop468
+	JNZ        loop508
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12096,19 +12746,19 @@ TEXT ·lanesScaleAVX2F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop473:
+loop513:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop474:
+loop514:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPS  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop475:
+loop515:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPS       Y1, Y3, Y5
@@ -12119,11 +12769,11 @@ loop475:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop475
+	JNZ          loop515
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop474
+	JNZ          loop514
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -12131,7 +12781,7 @@ loop475:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop473
+	JNZ          loop513
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12149,17 +12799,17 @@ TEXT ·lanesPhaseAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop476:
+loop516:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop477:
+loop517:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop478:
+loop518:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPS       Y4, Y4, Y4
@@ -12167,7 +12817,7 @@ loop478:
 	VMAXPS       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop478
+	JNZ          loop518
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPS       Y2, Y3, Y6
@@ -12175,7 +12825,7 @@ loop478:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop479:
+loop519:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPS       Y8, Y8, Y10
@@ -12186,7 +12836,7 @@ loop479:
 	VBLENDVPS    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop479
+	JNZ          loop519
 	VXORPS       Y0, Y5, Y6
 	VMULPS       Y4, Y4, Y7
 	VFMADD231PS  Y5, Y5, Y7
@@ -12201,7 +12851,7 @@ loop479:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop480:
+loop520:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPS       Y7, Y7, Y9
@@ -12218,11 +12868,11 @@ loop480:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop480
+	JNZ          loop520
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop477
+	JNZ          loop517
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -12230,7 +12880,7 @@ loop480:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop476
+	JNZ          loop516
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12248,17 +12898,17 @@ TEXT ·lanesGapsAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop481:
+loop521:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop482:
+loop522:
 	VANDNPS      (R8), Y0, Y3
 	VMAXPS       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop482
+	JNZ          loop522
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Y3
@@ -12268,7 +12918,7 @@ loop482:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop483:
+loop523:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -12277,13 +12927,13 @@ loop483:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop484:
+loop524:
 	VSUBPS       (R14), Y3, Y6
 	VXORPS       X7, X7, X7
 	VCVTSD2SS    LaneArgs_Re+0(AX), X7, X7
 	VBROADCASTSS X7, Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip485
+	JEQ          skip525
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y8
 	VSUBPS       Y7, Y8, Y8
 	VMULPS       (R14), Y8, Y8
@@ -12291,7 +12941,7 @@ loop484:
 	VADDPS       (R14), Y3, Y7
 	VDIVPS       Y7, Y8, Y7
 
-skip485:
+skip525:
 	VANDNPS      Y6, Y0, Y8
 	VCMPPS       $0x12, Y2, Y8, Y8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y9
@@ -12315,7 +12965,7 @@ skip485:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop484
+	JNZ          loop524
 	VBROADCASTSS bits3f800000_32<>+0(SB), Y3
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y5, Y1, Y3
@@ -12328,7 +12978,7 @@ skip485:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop483
+	JNZ          loop523
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -12336,7 +12986,7 @@ skip485:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop481
+	JNZ          loop521
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12352,13 +13002,13 @@ TEXT ·lanesExchangeAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop486:
+loop526:
 	VCMPPS $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop487:
+loop527:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -12374,7 +13024,7 @@ loop487:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop487
+	JNZ        loop527
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -12383,7 +13033,7 @@ loop487:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop486
+	JNZ        loop526
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -12400,14 +13050,14 @@ TEXT ·lanesLowerVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop488:
+loop528:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip489
+	JLT  skip529
 
-chunk490:
+chunk530:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12442,9 +13092,9 @@ chunk490:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip491
+	JLT            skip531
 
-chunk492:
+chunk532:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -12517,9 +13167,9 @@ chunk492:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk492
+	JGE            chunk532
 
-skip491:
+skip531:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -12538,7 +13188,7 @@ skip491:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip493
+	JNE            skip533
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -12578,7 +13228,7 @@ skip491:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip493:
+skip533:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -12602,7 +13252,7 @@ skip493:
 	VFMADD231PS    Y2, Y6, Y5
 	VFNMADD231PS   Y4, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip494
+	JNE            skip534
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y6
 	VANDNPS        Y9, Y6, Y7
 	VANDNPS        Y3, Y6, Y6
@@ -12642,7 +13292,7 @@ skip493:
 	VCMPPS         $0x1a, Y6, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip494:
+skip534:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -12681,16 +13331,16 @@ skip494:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk490
+	JGE          chunk530
 
-skip489:
+skip529:
 	CMPQ 8(SP), $0x00
-	JNE  skip496
-	JMP  done495
+	JNE  skip536
+	JMP  done535
 
-skip496:
+skip536:
 	CMPQ         8(SP), $0x01
-	JNE          skip497
+	JNE          skip537
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -12728,9 +13378,9 @@ skip496:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip498
+	JLT          skip538
 
-chunk499:
+chunk539:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R13), Y2, Y2
@@ -12769,9 +13419,9 @@ chunk499:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk499
+	JGE            chunk539
 
-skip498:
+skip538:
 	LEAQ         (R10)(CX*4), R9
 	VBROADCASTSD (R10), Y2
 	VBROADCASTSD (R9), Y3
@@ -12794,7 +13444,7 @@ skip498:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip500
+	JNE          skip540
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -12834,7 +13484,7 @@ skip498:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip500:
+skip540:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -12866,17 +13516,17 @@ skip500:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done495
+	JMP          done535
 
-skip497:
-done495:
+skip537:
+done535:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop488
+	JNZ       loop528
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -12894,14 +13544,14 @@ TEXT ·lanesUpperVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop501:
+loop541:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip502
+	JLT  skip542
 
-chunk503:
+chunk543:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -12936,9 +13586,9 @@ chunk503:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip504
+	JLT            skip544
 
-chunk505:
+chunk545:
 	LEAQ           (R10)(CX*4), R13
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -13011,9 +13661,9 @@ chunk505:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk505
+	JGE            chunk545
 
-skip504:
+skip544:
 	LEAQ           (R10)(BX*1), R9
 	LEAQ           (R9)(CX*4), R12
 	VBROADCASTF128 (R9), Y3
@@ -13033,7 +13683,7 @@ skip504:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip506
+	JNE            skip546
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -13073,7 +13723,7 @@ skip504:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip506:
+skip546:
 	LEAQ           (R10)(CX*4), R9
 	VBROADCASTF128 (R10), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -13096,7 +13746,7 @@ skip506:
 	VFMADD231PS    Y1, Y3, Y4
 	VFNMADD231PS   Y5, Y3, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip507
+	JNE            skip547
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -13136,7 +13786,7 @@ skip506:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip507:
+skip547:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -13175,16 +13825,16 @@ skip507:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk503
+	JGE          chunk543
 
-skip502:
+skip542:
 	CMPQ 8(SP), $0x00
-	JNE  skip509
-	JMP  done508
+	JNE  skip549
+	JMP  done548
 
-skip509:
+skip549:
 	CMPQ         8(SP), $0x01
-	JNE          skip510
+	JNE          skip550
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -13222,9 +13872,9 @@ skip509:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x02
-	JLT          skip511
+	JLT          skip551
 
-chunk512:
+chunk552:
 	LEAQ           (R10)(BX*1), R13
 	LEAQ           (R13)(CX*4), R14
 	VBROADCASTF128 (R13), Y2
@@ -13264,9 +13914,9 @@ chunk512:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk512
+	JGE            chunk552
 
-skip511:
+skip551:
 	LEAQ         (R10)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -13290,7 +13940,7 @@ skip511:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip513
+	JNE          skip553
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -13330,7 +13980,7 @@ skip511:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip513:
+skip553:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -13362,17 +14012,17 @@ skip513:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done508
+	JMP          done548
 
-skip510:
-done508:
+skip550:
+done548:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop501
+	JNZ       loop541
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -13390,14 +14040,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop514:
+loop554:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip515
+	JLT  skip555
 
-chunk516:
+chunk556:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -13432,9 +14082,9 @@ chunk516:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip517
+	JLT            skip557
 
-chunk518:
+chunk558:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -13503,9 +14153,9 @@ chunk518:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk518
+	JGE            chunk558
 
-skip517:
+skip557:
 	LEAQ           (R11)(BX*1), R9
 	LEAQ           (R9)(CX*4), R10
 	VBROADCASTF128 (R9), Y3
@@ -13525,7 +14175,7 @@ skip517:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip519
+	JNE            skip559
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y9, Y7, Y10
 	VANDNPS        Y3, Y7, Y7
@@ -13565,7 +14215,7 @@ skip517:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip519:
+skip559:
 	VFNMADD231PS   Y5, Y8, Y4
 	VFNMADD231PS   Y1, Y8, Y2
 	VFMADD231PS    Y1, Y6, Y4
@@ -13588,7 +14238,7 @@ skip519:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip520
+	JNE            skip560
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y3
 	VANDNPS        Y8, Y3, Y7
 	VANDNPS        Y6, Y3, Y3
@@ -13628,7 +14278,7 @@ skip519:
 	VCMPPS         $0x1a, Y3, Y6, Y3
 	VORPS          Y3, Y0, Y0
 
-skip520:
+skip560:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -13667,16 +14317,16 @@ skip520:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk516
+	JGE          chunk556
 
-skip515:
+skip555:
 	CMPQ 8(SP), $0x00
-	JNE  skip522
-	JMP  done521
+	JNE  skip562
+	JMP  done561
 
-skip522:
+skip562:
 	CMPQ         8(SP), $0x01
-	JNE          skip523
+	JNE          skip563
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -13714,9 +14364,9 @@ skip522:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip524
+	JLT          skip564
 
-chunk525:
+chunk565:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD 8(R11), Y2
 	VBROADCASTSD 8(R13), Y3
@@ -13781,9 +14431,9 @@ chunk525:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk525
+	JGE          chunk565
 
-skip524:
+skip564:
 	LEAQ         (R11)(BX*1), R9
 	LEAQ         (R9)(CX*4), R10
 	VBROADCASTSD 8(R9), Y2
@@ -13807,7 +14457,7 @@ skip524:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip526
+	JNE          skip566
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -13847,7 +14497,7 @@ skip524:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip526:
+skip566:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-8, (SP), R9
@@ -13879,17 +14529,17 @@ skip526:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, 8(R9)(SI*1)
 	VMOVSD       X2, 8(R10)(SI*1)
-	JMP          done521
+	JMP          done561
 
-skip523:
-done521:
+skip563:
+done561:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop514
+	JNZ       loop554
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -13907,14 +14557,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F32Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop527:
+loop567:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip528
+	JLT  skip568
 
-chunk529:
+chunk569:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	LEAQ           (R9)(BX*4), R10
@@ -13949,9 +14599,9 @@ chunk529:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip530
+	JLT            skip570
 
-chunk531:
+chunk571:
 	LEAQ           (R11)(CX*4), R13
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R13), Y3, Y3
@@ -14020,9 +14670,9 @@ chunk531:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk531
+	JGE            chunk571
 
-skip530:
+skip570:
 	LEAQ           (R11)(CX*4), R9
 	VBROADCASTF128 (R11), Y3
 	VINSERTF128    $0x01, (R9), Y3, Y3
@@ -14041,7 +14691,7 @@ skip530:
 	VUNPCKLPD      Y7, Y3, Y9
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip532
+	JNE            skip572
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y8, Y7, Y10
 	VANDNPS        Y6, Y7, Y7
@@ -14081,7 +14731,7 @@ skip530:
 	VCMPPS         $0x1a, Y7, Y6, Y6
 	VORPS          Y6, Y0, Y0
 
-skip532:
+skip572:
 	VFNMADD231PS   Y4, Y9, Y5
 	VFNMADD231PS   Y2, Y9, Y1
 	VFMADD231PS    Y2, Y3, Y5
@@ -14105,7 +14755,7 @@ skip532:
 	VUNPCKLPD      Y7, Y3, Y6
 	VUNPCKHPD      Y7, Y3, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip533
+	JNE            skip573
 	VBROADCASTSS   bits80000000_32<>+0(SB), Y7
 	VANDNPS        Y6, Y7, Y8
 	VANDNPS        Y3, Y7, Y7
@@ -14145,7 +14795,7 @@ skip532:
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VORPS          Y3, Y0, Y0
 
-skip533:
+skip573:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -14184,16 +14834,16 @@ skip533:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk529
+	JGE          chunk569
 
-skip528:
+skip568:
 	CMPQ 8(SP), $0x00
-	JNE  skip535
-	JMP  done534
+	JNE  skip575
+	JMP  done574
 
-skip535:
+skip575:
 	CMPQ         8(SP), $0x01
-	JNE          skip536
+	JNE          skip576
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	LEAQ         (R9)(BX*4), R10
@@ -14231,9 +14881,9 @@ skip535:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x02
-	JLT          skip537
+	JLT          skip577
 
-chunk538:
+chunk578:
 	LEAQ         (R11)(CX*4), R13
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R13), Y3
@@ -14298,9 +14948,9 @@ chunk538:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x02, R10
 	CMPQ         R10, $0x02
-	JGE          chunk538
+	JGE          chunk578
 
-skip537:
+skip577:
 	LEAQ         (R11)(CX*4), R9
 	VBROADCASTSD (R11), Y2
 	VBROADCASTSD (R9), Y3
@@ -14323,7 +14973,7 @@ skip537:
 	VUNPCKLPD    Y5, Y2, Y7
 	VUNPCKHPD    Y5, Y2, Y2
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip539
+	JNE          skip579
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
 	VANDNPS      Y6, Y2, Y5
 	VANDNPS      Y3, Y2, Y2
@@ -14363,7 +15013,7 @@ skip537:
 	VCMPPS       $0x1a, Y2, Y3, Y2
 	VORPS        Y2, Y0, Y0
 
-skip539:
+skip579:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+8, (SP), R9
@@ -14395,17 +15045,17 @@ skip539:
 	VEXTRACTF128 $0x01, Y1, X2
 	VMOVSD       X1, (R9)(SI*1)
 	VMOVSD       X2, (R10)(SI*1)
-	JMP          done534
+	JMP          done574
 
-skip536:
-done534:
+skip576:
+done574:
 	IMUL3Q    $+8, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+8, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop527
+	JNZ       loop567
 	VMOVMSKPS Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -14430,7 +15080,7 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS X2, Y2
 	VUNPCKLPS    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip540
+	JEQ          skip580
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -14446,10 +15096,10 @@ TEXT ·lanesOuterAVX2F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop541:
+loop581:
 	MOVQ $0x00000000, R10
 
-strip542:
+strip582:
 	VMASKMOVPS (SI)(R10*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -14463,7 +15113,7 @@ strip542:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row543:
+row583:
 	VBROADCASTSS (BX)(R13*1), Y8
 	VFMADD213PS  Y3, Y5, Y8
 	VBROADCASTSS 4(BX)(R13*1), Y9
@@ -14478,16 +15128,16 @@ row543:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row543
+	JLT          row583
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip544
+	JGE          skip584
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip542
+	JMP          strip582
 
-skip544:
+skip584:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -14495,11 +15145,11 @@ skip544:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop541
+	JNZ  loop581
 	VZEROUPPER
 	RET
 
-skip540:
+skip580:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -14513,10 +15163,10 @@ skip540:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop545:
+loop585:
 	MOVQ $0x00000000, R8
 
-strip546:
+strip586:
 	VMASKMOVPS (SI)(R8*1), Y2, Y4
 	VMULPS     Y0, Y4, Y5
 	VPERMILPS  $0xb1, Y4, Y4
@@ -14526,7 +15176,7 @@ strip546:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row547:
+row587:
 	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD213PS  Y3, Y5, Y6
 	VBROADCASTSS 4(BX)(R11*1), Y7
@@ -14537,22 +15187,22 @@ row547:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row547
+	JLT          row587
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip548
+	JGE          skip588
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip546
+	JMP          strip586
 
-skip548:
+skip588:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop545
+	JNZ  loop585
 	VZEROUPPER
 	RET
 
@@ -14562,7 +15212,7 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip549
+	JEQ          skip589
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -14574,13 +15224,13 @@ TEXT ·lanesPackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop550:
+loop590:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip551
+	JLE   skip591
 
-loop552:
+loop592:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14610,14 +15260,14 @@ loop552:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop552
+	JNZ            loop592
 
-skip551:
+skip591:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip553
+	JLE   skip593
 
-loop554:
+loop594:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14637,9 +15287,9 @@ loop554:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop554
+	JNZ            loop594
 
-skip553:
+skip593:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14647,25 +15297,25 @@ skip553:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop550
+	JNZ        loop590
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip549:
+skip589:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop555:
+loop595:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip556
+	JLE   skip596
 
-loop557:
+loop597:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14691,14 +15341,14 @@ loop557:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop557
+	JNZ            loop597
 
-skip556:
+skip596:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip558
+	JLE   skip598
 
-loop559:
+loop599:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14716,9 +15366,9 @@ loop559:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop559
+	JNZ            loop599
 
-skip558:
+skip598:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14726,7 +15376,7 @@ skip558:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop555
+	JNZ        loop595
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14737,7 +15387,7 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip560
+	JEQ          skip600
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	VBROADCASTSD LaneArgs_Im+0(AX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -14749,13 +15399,13 @@ TEXT ·lanesUnpackAVX2F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop561:
+loop601:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip562
+	JLE   skip602
 
-loop563:
+loop603:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14785,14 +15435,14 @@ loop563:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop563
+	JNZ            loop603
 
-skip562:
+skip602:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip564
+	JLE   skip604
 
-loop565:
+loop605:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -14812,9 +15462,9 @@ loop565:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop565
+	JNZ          loop605
 
-skip564:
+skip604:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14822,25 +15472,25 @@ skip564:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop561
+	JNZ        loop601
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip560:
+skip600:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop566:
+loop606:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip567
+	JLE   skip607
 
-loop568:
+loop608:
 	MOVLQZX        (R9), R11
 	MOVLQZX        4(R9), R12
 	ADDQ           DX, R11
@@ -14866,14 +15516,14 @@ loop568:
 	PREFETCHT1     128(CX)
 	ADDQ           LaneArgs_Pace+0(AX), CX
 	DECQ           R10
-	JNZ            loop568
+	JNZ            loop608
 
-skip567:
+skip607:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip569
+	JLE   skip609
 
-loop570:
+loop610:
 	MOVLQZX      (R9), R11
 	MOVLQZX      4(R9), R12
 	ADDQ         DX, R11
@@ -14891,9 +15541,9 @@ loop570:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R10
-	JNZ          loop570
+	JNZ          loop610
 
-skip569:
+skip609:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -14901,7 +15551,7 @@ skip569:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop566
+	JNZ        loop606
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14918,19 +15568,19 @@ TEXT ·lanesCopyAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop571:
+loop611:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop572:
+loop612:
 	VMOVUPS     (DI), Y2
 	VFMADD213PD Y1, Y0, Y2
 	VMOVUPS     Y2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop572
+	JNZ         loop612
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -14938,7 +15588,7 @@ loop572:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop571
+	JNZ         loop611
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -14952,9 +15602,9 @@ TEXT ·lanesDotAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip573
+	JLT  skip613
 
-chunk574:
+chunk614:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -14971,7 +15621,7 @@ chunk574:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop575:
+loop615:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -14992,9 +15642,9 @@ loop575:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip576
+	JLE     skip616
 
-loop577:
+loop617:
 	VMOVUPS      (R13), Y8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y8, Y0
@@ -15008,11 +15658,11 @@ loop577:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop577
+	JNZ          loop617
 
-skip576:
+skip616:
 	TESTQ   DI, DI
-	JEQ     skip578
+	JEQ     skip618
 	VMOVUPS (DI), Y8
 	VDIVPD  Y8, Y0, Y0
 	VDIVPD  Y8, Y1, Y1
@@ -15023,7 +15673,7 @@ skip576:
 	VDIVPD  Y8, Y6, Y6
 	VDIVPD  Y8, Y7, Y7
 
-skip578:
+skip618:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -15049,20 +15699,20 @@ skip578:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop575
+	JNZ        loop615
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk574
+	JGE        chunk614
 
-skip573:
+skip613:
 	CMPQ 8(SP), $0x00
-	JNE  skip580
-	JMP  done579
+	JNE  skip620
+	JMP  done619
 
-skip580:
+skip620:
 	CMPQ  8(SP), $0x01
-	JNE   skip581
+	JNE   skip621
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15077,30 +15727,30 @@ skip580:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop582:
+loop622:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip583
+	JLE     skip623
 
-loop584:
+loop624:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R12), Y1, Y0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop584
+	JNZ          loop624
 
-skip583:
+skip623:
 	TESTQ   DI, DI
-	JEQ     skip585
+	JEQ     skip625
 	VMOVUPS (DI), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip585:
+skip625:
 	MOVQ       DX, R11
 	VMOVUPS    Y0, (R11)
 	PREFETCHT1 (CX)
@@ -15112,12 +15762,12 @@ skip585:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop582
-	JMP        done579
+	JNZ        loop622
+	JMP        done619
 
-skip581:
+skip621:
 	CMPQ  8(SP), $0x02
-	JNE   skip586
+	JNE   skip626
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15133,7 +15783,7 @@ skip581:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop587:
+loop627:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -15142,25 +15792,25 @@ loop587:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip588
+	JLE     skip628
 
-loop589:
+loop629:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R13), Y2, Y0
 	VFNMADD231PD (R13)(R10*1), Y2, Y1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop589
+	JNZ          loop629
 
-skip588:
+skip628:
 	TESTQ   DI, DI
-	JEQ     skip590
+	JEQ     skip630
 	VMOVUPS (DI), Y2
 	VDIVPD  Y2, Y0, Y0
 	VDIVPD  Y2, Y1, Y1
 
-skip590:
+skip630:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -15174,12 +15824,12 @@ skip590:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop587
-	JMP        done579
+	JNZ        loop627
+	JMP        done619
 
-skip586:
+skip626:
 	CMPQ  8(SP), $0x03
-	JNE   skip591
+	JNE   skip631
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15196,7 +15846,7 @@ skip586:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop592:
+loop632:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -15207,9 +15857,9 @@ loop592:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip593
+	JLE     skip633
 
-loop594:
+loop634:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R13), Y3, Y0
 	VFNMADD231PD (R13)(R10*1), Y3, Y1
@@ -15217,17 +15867,17 @@ loop594:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop594
+	JNZ          loop634
 
-skip593:
+skip633:
 	TESTQ   DI, DI
-	JEQ     skip595
+	JEQ     skip635
 	VMOVUPS (DI), Y3
 	VDIVPD  Y3, Y0, Y0
 	VDIVPD  Y3, Y1, Y1
 	VDIVPD  Y3, Y2, Y2
 
-skip595:
+skip635:
 	MOVQ       DX, R12
 	VMOVUPS    Y0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -15243,12 +15893,12 @@ skip595:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop592
-	JMP        done579
+	JNZ        loop632
+	JMP        done619
 
-skip591:
+skip631:
 	CMPQ  8(SP), $0x04
-	JNE   skip596
+	JNE   skip636
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15265,7 +15915,7 @@ skip591:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop597:
+loop637:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -15278,9 +15928,9 @@ loop597:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip598
+	JLE     skip638
 
-loop599:
+loop639:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R14), Y4, Y0
 	VFNMADD231PD (R14)(R10*1), Y4, Y1
@@ -15289,18 +15939,18 @@ loop599:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop599
+	JNZ          loop639
 
-skip598:
+skip638:
 	TESTQ   DI, DI
-	JEQ     skip600
+	JEQ     skip640
 	VMOVUPS (DI), Y4
 	VDIVPD  Y4, Y0, Y0
 	VDIVPD  Y4, Y1, Y1
 	VDIVPD  Y4, Y2, Y2
 	VDIVPD  Y4, Y3, Y3
 
-skip600:
+skip640:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -15318,12 +15968,12 @@ skip600:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop597
-	JMP        done579
+	JNZ        loop637
+	JMP        done619
 
-skip596:
+skip636:
 	CMPQ  8(SP), $0x05
-	JNE   skip601
+	JNE   skip641
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15340,7 +15990,7 @@ skip596:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop602:
+loop642:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -15355,9 +16005,9 @@ loop602:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip603
+	JLE     skip643
 
-loop604:
+loop644:
 	VMOVUPS      (R13), Y5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y5, Y0
@@ -15368,11 +16018,11 @@ loop604:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop604
+	JNZ          loop644
 
-skip603:
+skip643:
 	TESTQ   DI, DI
-	JEQ     skip605
+	JEQ     skip645
 	VMOVUPS (DI), Y5
 	VDIVPD  Y5, Y0, Y0
 	VDIVPD  Y5, Y1, Y1
@@ -15380,7 +16030,7 @@ skip603:
 	VDIVPD  Y5, Y3, Y3
 	VDIVPD  Y5, Y4, Y4
 
-skip605:
+skip645:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -15400,12 +16050,12 @@ skip605:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop602
-	JMP        done579
+	JNZ        loop642
+	JMP        done619
 
-skip601:
+skip641:
 	CMPQ  8(SP), $0x06
-	JNE   skip606
+	JNE   skip646
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15422,7 +16072,7 @@ skip601:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop607:
+loop647:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -15439,9 +16089,9 @@ loop607:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip608
+	JLE     skip648
 
-loop609:
+loop649:
 	VMOVUPS      (R13), Y6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y6, Y0
@@ -15453,11 +16103,11 @@ loop609:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop609
+	JNZ          loop649
 
-skip608:
+skip648:
 	TESTQ   DI, DI
-	JEQ     skip610
+	JEQ     skip650
 	VMOVUPS (DI), Y6
 	VDIVPD  Y6, Y0, Y0
 	VDIVPD  Y6, Y1, Y1
@@ -15466,7 +16116,7 @@ skip608:
 	VDIVPD  Y6, Y4, Y4
 	VDIVPD  Y6, Y5, Y5
 
-skip610:
+skip650:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -15488,12 +16138,12 @@ skip610:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop607
-	JMP        done579
+	JNZ        loop647
+	JMP        done619
 
-skip606:
+skip646:
 	CMPQ  8(SP), $0x07
-	JNE   skip611
+	JNE   skip651
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15510,7 +16160,7 @@ skip606:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop612:
+loop652:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -15529,9 +16179,9 @@ loop612:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip613
+	JLE     skip653
 
-loop614:
+loop654:
 	VMOVUPS      (R13), Y7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Y7, Y0
@@ -15544,11 +16194,11 @@ loop614:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop614
+	JNZ          loop654
 
-skip613:
+skip653:
 	TESTQ   DI, DI
-	JEQ     skip615
+	JEQ     skip655
 	VMOVUPS (DI), Y7
 	VDIVPD  Y7, Y0, Y0
 	VDIVPD  Y7, Y1, Y1
@@ -15558,7 +16208,7 @@ skip613:
 	VDIVPD  Y7, Y5, Y5
 	VDIVPD  Y7, Y6, Y6
 
-skip615:
+skip655:
 	MOVQ       DX, R13
 	VMOVUPS    Y0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -15582,11 +16232,11 @@ skip615:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop612
-	JMP        done579
+	JNZ        loop652
+	JMP        done619
 
-skip611:
-done579:
+skip651:
+done619:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15600,9 +16250,9 @@ TEXT ·lanesSubstituteAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip616
+	JLT  skip656
 
-chunk617:
+chunk657:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15618,7 +16268,7 @@ chunk617:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop618:
+loop658:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -15631,9 +16281,9 @@ loop618:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip619
+	JLE     skip659
 
-loop620:
+loop660:
 	VMOVUPS      (R13), Y4
 	VFNMADD231PD (R12), Y4, Y0
 	VFNMADD231PD (R12)(R9*1), Y4, Y1
@@ -15642,16 +16292,16 @@ loop620:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop620
+	JNZ          loop660
 
-skip619:
+skip659:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip621
+	JEQ     skip661
 	VMOVUPS (R12), Y4
 	VDIVPD  Y4, Y0, Y0
 
-skip621:
+skip661:
 	VMOVUPS      Y0, (R13)
 	VFNMADD231PD (R12)(R9*1), Y0, Y1
 	VFNMADD231PD (R12)(R9*2), Y0, Y2
@@ -15659,35 +16309,35 @@ skip621:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip622
+	JEQ          skip662
 	VMOVUPS      (R12)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip622:
+skip662:
 	VMOVUPS      Y1, (R13)
 	VFNMADD231PD (R12)(R9*2), Y1, Y2
 	VFNMADD231PD (R12)(R10*1), Y1, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip623
+	JEQ          skip663
 	VMOVUPS      (R12)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip623:
+skip663:
 	VMOVUPS      Y2, (R13)
 	VFNMADD231PD (R12)(R10*1), Y2, Y3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip624
+	JEQ          skip664
 	VMOVUPS      (R12)(R10*1), Y0
 	VDIVPD       Y0, Y3, Y0
 	VMOVUPS      Y0, Y3
 
-skip624:
+skip664:
 	VMOVUPS    Y3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -15698,20 +16348,20 @@ skip624:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop618
+	JNZ        loop658
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk617
+	JGE        chunk657
 
-skip616:
+skip656:
 	CMPQ 8(SP), $0x00
-	JNE  skip626
-	JMP  done625
+	JNE  skip666
+	JMP  done665
 
-skip626:
+skip666:
 	CMPQ  8(SP), $0x01
-	JNE   skip627
+	JNE   skip667
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15725,31 +16375,31 @@ skip626:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop628:
+loop668:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip629
+	JLE     skip669
 
-loop630:
+loop670:
 	VMOVUPS      (R11), Y1
 	VFNMADD231PD (R10), Y1, Y0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop630
+	JNZ          loop670
 
-skip629:
+skip669:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip631
+	JEQ     skip671
 	VMOVUPS (R10), Y1
 	VDIVPD  Y1, Y0, Y0
 
-skip631:
+skip671:
 	VMOVUPS    Y0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -15760,12 +16410,12 @@ skip631:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop628
-	JMP        done625
+	JNZ        loop668
+	JMP        done665
 
-skip627:
+skip667:
 	CMPQ  8(SP), $0x02
-	JNE   skip632
+	JNE   skip672
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15780,7 +16430,7 @@ skip627:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop633:
+loop673:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -15789,36 +16439,36 @@ loop633:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip634
+	JLE     skip674
 
-loop635:
+loop675:
 	VMOVUPS      (R12), Y2
 	VFNMADD231PD (R11), Y2, Y0
 	VFNMADD231PD (R11)(R9*1), Y2, Y1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop635
+	JNZ          loop675
 
-skip634:
+skip674:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip636
+	JEQ     skip676
 	VMOVUPS (R11), Y2
 	VDIVPD  Y2, Y0, Y0
 
-skip636:
+skip676:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip637
+	JEQ          skip677
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip637:
+skip677:
 	VMOVUPS    Y1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -15829,12 +16479,12 @@ skip637:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop633
-	JMP        done625
+	JNZ        loop673
+	JMP        done665
 
-skip632:
+skip672:
 	CMPQ  8(SP), $0x03
-	JNE   skip638
+	JNE   skip678
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -15850,7 +16500,7 @@ skip632:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop639:
+loop679:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -15861,9 +16511,9 @@ loop639:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip640
+	JLE     skip680
 
-loop641:
+loop681:
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD (R11), Y3, Y0
 	VFNMADD231PD (R11)(R9*1), Y3, Y1
@@ -15871,39 +16521,39 @@ loop641:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop641
+	JNZ          loop681
 
-skip640:
+skip680:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip642
+	JEQ     skip682
 	VMOVUPS (R11), Y3
 	VDIVPD  Y3, Y0, Y0
 
-skip642:
+skip682:
 	VMOVUPS      Y0, (R12)
 	VFNMADD231PD (R11)(R9*1), Y0, Y1
 	VFNMADD231PD (R11)(R9*2), Y0, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip643
+	JEQ          skip683
 	VMOVUPS      (R11)(R9*1), Y0
 	VDIVPD       Y0, Y1, Y0
 	VMOVUPS      Y0, Y1
 
-skip643:
+skip683:
 	VMOVUPS      Y1, (R12)
 	VFNMADD231PD (R11)(R9*2), Y1, Y2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip644
+	JEQ          skip684
 	VMOVUPS      (R11)(R9*2), Y0
 	VDIVPD       Y0, Y2, Y0
 	VMOVUPS      Y0, Y2
 
-skip644:
+skip684:
 	VMOVUPS    Y2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -15914,11 +16564,11 @@ skip644:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop639
-	JMP        done625
+	JNZ        loop679
+	JMP        done665
 
-skip638:
-done625:
+skip678:
+done665:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15934,7 +16584,7 @@ TEXT ·lanesPivotAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop645:
+loop685:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y2
 	VXORPS  Y3, Y3, Y3
@@ -15943,9 +16593,9 @@ loop645:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip646
+	JLE     skip686
 
-loop647:
+loop687:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -15954,9 +16604,9 @@ loop647:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop647
+	JNZ       loop687
 
-skip646:
+skip686:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -15969,7 +16619,7 @@ skip646:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop645
+	JNZ          loop685
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -15989,9 +16639,9 @@ TEXT ·lanesSwapAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip648
+	JLT  skip688
 
-chunk649:
+chunk689:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16002,7 +16652,7 @@ chunk649:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop650:
+loop690:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -16016,7 +16666,7 @@ loop650:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop651:
+loop691:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16056,7 +16706,7 @@ loop651:
 	VPADDQ     Y0, Y10, Y10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop651
+	JNZ        loop691
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -16073,20 +16723,20 @@ loop651:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop650
+	JNZ        loop690
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk649
+	JGE        chunk689
 
-skip648:
+skip688:
 	CMPQ 8(SP), $0x00
-	JNE  skip653
-	JMP  done652
+	JNE  skip693
+	JMP  done692
 
-skip653:
+skip693:
 	CMPQ         8(SP), $0x01
-	JNE          skip654
+	JNE          skip694
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16097,14 +16747,14 @@ skip653:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop655:
+loop695:
 	VMOVUPS   (DX), Y1
 	VPMOVZXBQ (BX), Y2
 	VMOVUPS   Y0, Y3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop656:
+loop696:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16116,7 +16766,7 @@ loop656:
 	VPADDQ     Y0, Y3, Y3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop656
+	JNZ        loop696
 	VMOVUPS    Y1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -16126,12 +16776,12 @@ loop656:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop655
-	JMP        done652
+	JNZ        loop695
+	JMP        done692
 
-skip654:
+skip694:
 	CMPQ         8(SP), $0x02
-	JNE          skip657
+	JNE          skip697
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16142,7 +16792,7 @@ skip654:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop658:
+loop698:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VPMOVZXBQ (BX), Y3
@@ -16150,7 +16800,7 @@ loop658:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop659:
+loop699:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16166,7 +16816,7 @@ loop659:
 	VPADDQ     Y0, Y4, Y4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop659
+	JNZ        loop699
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	PREFETCHT1 (CX)
@@ -16177,12 +16827,12 @@ loop659:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop658
-	JMP        done652
+	JNZ        loop698
+	JMP        done692
 
-skip657:
+skip697:
 	CMPQ         8(SP), $0x03
-	JNE          skip660
+	JNE          skip700
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16193,7 +16843,7 @@ skip657:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop661:
+loop701:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -16202,7 +16852,7 @@ loop661:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop662:
+loop702:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16222,7 +16872,7 @@ loop662:
 	VPADDQ     Y0, Y5, Y5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop662
+	JNZ        loop702
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -16234,12 +16884,12 @@ loop662:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop661
-	JMP        done652
+	JNZ        loop701
+	JMP        done692
 
-skip660:
+skip700:
 	CMPQ         8(SP), $0x04
-	JNE          skip663
+	JNE          skip703
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16250,7 +16900,7 @@ skip660:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop664:
+loop704:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -16260,7 +16910,7 @@ loop664:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop665:
+loop705:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16284,7 +16934,7 @@ loop665:
 	VPADDQ     Y0, Y6, Y6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop665
+	JNZ        loop705
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -16297,12 +16947,12 @@ loop665:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop664
-	JMP        done652
+	JNZ        loop704
+	JMP        done692
 
-skip663:
+skip703:
 	CMPQ         8(SP), $0x05
-	JNE          skip666
+	JNE          skip706
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16313,7 +16963,7 @@ skip663:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop667:
+loop707:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -16324,7 +16974,7 @@ loop667:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop668:
+loop708:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16352,7 +17002,7 @@ loop668:
 	VPADDQ     Y0, Y7, Y7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop668
+	JNZ        loop708
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -16366,12 +17016,12 @@ loop668:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop667
-	JMP        done652
+	JNZ        loop707
+	JMP        done692
 
-skip666:
+skip706:
 	CMPQ         8(SP), $0x06
-	JNE          skip669
+	JNE          skip709
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16382,7 +17032,7 @@ skip666:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop670:
+loop710:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -16394,7 +17044,7 @@ loop670:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop671:
+loop711:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16426,7 +17076,7 @@ loop671:
 	VPADDQ     Y0, Y8, Y8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop671
+	JNZ        loop711
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -16441,12 +17091,12 @@ loop671:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop670
-	JMP        done652
+	JNZ        loop710
+	JMP        done692
 
-skip669:
+skip709:
 	CMPQ         8(SP), $0x07
-	JNE          skip672
+	JNE          skip712
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -16457,7 +17107,7 @@ skip669:
 	VBROADCASTSD bits1_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop673:
+loop713:
 	VMOVUPS   (DX), Y1
 	VMOVUPS   32(DX), Y2
 	VMOVUPS   64(DX), Y3
@@ -16470,7 +17120,7 @@ loop673:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop674:
+loop714:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -16506,7 +17156,7 @@ loop674:
 	VPADDQ     Y0, Y9, Y9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop674
+	JNZ        loop714
 	VMOVUPS    Y1, (DX)
 	VMOVUPS    Y2, 32(DX)
 	VMOVUPS    Y3, 64(DX)
@@ -16522,11 +17172,314 @@ loop674:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop673
-	JMP        done652
+	JNZ        loop713
+	JMP        done692
 
-skip672:
-done652:
+skip712:
+done692:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesEliminateAVX2F64(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesEliminateAVX2F64(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip715
+
+chunk716:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop717:
+	VPMOVZXBQ (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   64(DX), Y7
+	VMOVUPS   96(DX), Y8
+	VMOVUPS   96(DX), Y9
+	MOVQ      DX, R9
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop718:
+	ADDQ      DI, R9
+	VPADDQ    Y0, Y10, Y10
+	VPCMPEQQ  Y10, Y1, Y11
+	VBLENDVPD Y11, (R9), Y3, Y3
+	VBLENDVPD Y11, 32(R9), Y5, Y5
+	VBLENDVPD Y11, 64(R9), Y7, Y7
+	VBLENDVPD Y11, 96(R9), Y9, Y9
+	DECQ      R10
+	JNZ       loop718
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop719:
+	ADDQ         DI, R10
+	VPADDQ       Y0, Y10, Y10
+	VPCMPEQQ     Y10, Y1, Y11
+	VMOVUPS      (R9), Y12
+	VMOVUPS      (R10), Y13
+	VBLENDVPD    Y11, Y2, Y13, Y13
+	VFNMADD231PD Y3, Y12, Y13
+	VMOVUPS      Y13, (R10)
+	VMOVUPS      32(R10), Y13
+	VBLENDVPD    Y11, Y4, Y13, Y13
+	VFNMADD231PD Y5, Y12, Y13
+	VMOVUPS      Y13, 32(R10)
+	VMOVUPS      64(R10), Y13
+	VBLENDVPD    Y11, Y6, Y13, Y13
+	VFNMADD231PD Y7, Y12, Y13
+	VMOVUPS      Y13, 64(R10)
+	VMOVUPS      96(R10), Y13
+	VBLENDVPD    Y11, Y8, Y13, Y13
+	VFNMADD231PD Y9, Y12, Y13
+	VMOVUPS      Y13, 96(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop719
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y7, 64(DX)
+	VMOVUPS      Y9, 96(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop717
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk716
+
+skip715:
+	CMPQ 8(SP), $0x00
+	JNE  skip721
+	JMP  done720
+
+skip721:
+	CMPQ         8(SP), $0x01
+	JNE          skip722
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop723:
+	VPMOVZXBQ (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	MOVQ      DX, R9
+	VXORPS    Y4, Y4, Y4
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop724:
+	ADDQ      DI, R9
+	VPADDQ    Y0, Y4, Y4
+	VPCMPEQQ  Y4, Y1, Y5
+	VBLENDVPD Y5, (R9), Y3, Y3
+	DECQ      R10
+	JNZ       loop724
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y4, Y4, Y4
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop725:
+	ADDQ         DI, R10
+	VPADDQ       Y0, Y4, Y4
+	VPCMPEQQ     Y4, Y1, Y5
+	VMOVUPS      (R9), Y6
+	VMOVUPS      (R10), Y7
+	VBLENDVPD    Y5, Y2, Y7, Y7
+	VFNMADD231PD Y3, Y6, Y7
+	VMOVUPS      Y7, (R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop725
+	VMOVUPS      Y3, (DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop723
+	JMP          done720
+
+skip722:
+	CMPQ         8(SP), $0x02
+	JNE          skip726
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop727:
+	VPMOVZXBQ (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   32(DX), Y5
+	MOVQ      DX, R9
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop728:
+	ADDQ      DI, R9
+	VPADDQ    Y0, Y6, Y6
+	VPCMPEQQ  Y6, Y1, Y7
+	VBLENDVPD Y7, (R9), Y3, Y3
+	VBLENDVPD Y7, 32(R9), Y5, Y5
+	DECQ      R10
+	JNZ       loop728
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop729:
+	ADDQ         DI, R10
+	VPADDQ       Y0, Y6, Y6
+	VPCMPEQQ     Y6, Y1, Y7
+	VMOVUPS      (R9), Y8
+	VMOVUPS      (R10), Y9
+	VBLENDVPD    Y7, Y2, Y9, Y9
+	VFNMADD231PD Y3, Y8, Y9
+	VMOVUPS      Y9, (R10)
+	VMOVUPS      32(R10), Y9
+	VBLENDVPD    Y7, Y4, Y9, Y9
+	VFNMADD231PD Y5, Y8, Y9
+	VMOVUPS      Y9, 32(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop729
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y5, 32(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop727
+	JMP          done720
+
+skip726:
+	CMPQ         8(SP), $0x03
+	JNE          skip730
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000020, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop731:
+	VPMOVZXBQ (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   (DX), Y3
+	VMOVUPS   32(DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   64(DX), Y7
+	MOVQ      DX, R9
+	VXORPS    Y8, Y8, Y8
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop732:
+	ADDQ      DI, R9
+	VPADDQ    Y0, Y8, Y8
+	VPCMPEQQ  Y8, Y1, Y9
+	VBLENDVPD Y9, (R9), Y3, Y3
+	VBLENDVPD Y9, 32(R9), Y5, Y5
+	VBLENDVPD Y9, 64(R9), Y7, Y7
+	DECQ      R10
+	JNZ       loop732
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y8, Y8, Y8
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop733:
+	ADDQ         DI, R10
+	VPADDQ       Y0, Y8, Y8
+	VPCMPEQQ     Y8, Y1, Y9
+	VMOVUPS      (R9), Y10
+	VMOVUPS      (R10), Y11
+	VBLENDVPD    Y9, Y2, Y11, Y11
+	VFNMADD231PD Y3, Y10, Y11
+	VMOVUPS      Y11, (R10)
+	VMOVUPS      32(R10), Y11
+	VBLENDVPD    Y9, Y4, Y11, Y11
+	VFNMADD231PD Y5, Y10, Y11
+	VMOVUPS      Y11, 32(R10)
+	VMOVUPS      64(R10), Y11
+	VBLENDVPD    Y9, Y6, Y11, Y11
+	VFNMADD231PD Y7, Y10, Y11
+	VMOVUPS      Y11, 64(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop733
+	VMOVUPS      Y3, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y7, 64(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop731
+	JMP          done720
+
+skip730:
+done720:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16543,7 +17496,7 @@ TEXT ·lanesDivideAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop675:
+loop734:
 	VMOVUPS   (BX), Y3
 	VANDNPD   Y3, Y0, Y4
 	VCMPPD    $0x00, Y1, Y4, Y4
@@ -16551,13 +17504,13 @@ loop675:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop676:
+loop735:
 	VMOVUPS    (DI), Y4
 	VDIVPD     Y3, Y4, Y4
 	VMOVUPS    Y4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop676
+	JNZ        loop735
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16565,7 +17518,7 @@ loop676:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop675
+	JNZ        loop734
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16584,7 +17537,7 @@ TEXT ·lanesRootAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop677:
+loop736:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VDIVPD  Y2, Y1, Y2
@@ -16593,9 +17546,9 @@ loop677:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip678
+	JLE     skip737
 
-loop679:
+loop738:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMULPD  Y2, Y3, Y3
@@ -16603,9 +17556,9 @@ loop679:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Y0, (DI)
 	DECQ    R9
-	JNZ     loop679
+	JNZ     loop738
 
-skip678:
+skip737:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16613,7 +17566,7 @@ skip678:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop677
+	JNZ        loop736
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16627,11 +17580,11 @@ TEXT ·lanesCheckAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop680:
+loop739:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop681:
+loop740:
 	VMOVUPS    (DI), Y0
 	VSUBPD     Y0, Y0, Y1
 	VCMPPD     $0x08, Y1, Y0, Y0
@@ -16639,14 +17592,14 @@ loop681:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop681
+	JNZ        loop740
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop680
+	JNZ        loop739
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -16661,51 +17614,140 @@ TEXT ·lanesPeaksAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop682:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop741:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop683:
-	VMOVUPS Y1, (DI)
-	VMOVUPS Y1, 64(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop683
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop742:
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, 64(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop742
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip743
 
-loop684:
+chunk744:
 	VXORPS Y2, Y2, Y2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop685:
-	VMOVUPS    (R11), Y3
-	VANDNPD    Y3, Y0, Y3
-	VMAXPD     Y3, Y2, Y2
-	VMAXPD     (R10), Y3, Y3
-	VMOVUPS    Y3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop685
-	VMOVUPS    Y2, 32(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop684
+loop745:
+	VMOVUPS (R12), Y6
+	VANDNPD Y6, Y0, Y6
+	VMAXPD  Y6, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y7
+	VANDNPD Y7, Y0, Y7
+	VMAXPD  Y7, Y3, Y3
+	VMOVUPS (R12)(SI*2), Y8
+	VANDNPD Y8, Y0, Y8
+	VMAXPD  Y8, Y4, Y4
+	VMOVUPS (R12)(DI*1), Y9
+	VANDNPD Y9, Y0, Y9
+	VMAXPD  Y9, Y5, Y5
+	VMAXPD  Y7, Y6, Y6
+	VMAXPD  Y9, Y8, Y7
+	VMAXPD  Y7, Y6, Y6
+	VMAXPD  (R13), Y6, Y6
+	VMOVUPS Y6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop745
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y4, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y5, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk744
+
+skip743:
+	CMPQ R11, $0x02
+	JLT  skip746
+
+chunk747:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop748:
+	VMOVUPS (R12), Y4
+	VANDNPD Y4, Y0, Y4
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y5
+	VANDNPD Y5, Y0, Y5
+	VMAXPD  Y5, Y3, Y3
+	VMAXPD  Y5, Y4, Y4
+	VMAXPD  (R13), Y4, Y4
+	VMOVUPS Y4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop748
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk747
+
+skip746:
+	CMPQ R11, $0x01
+	JLT  skip749
+
+chunk750:
+	VXORPS Y2, Y2, Y2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop751:
+	VMOVUPS (R12), Y3
+	VANDNPD Y3, Y0, Y3
+	VMAXPD  Y3, Y2, Y2
+	VMAXPD  (R13), Y3, Y3
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop751
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk750
+
+skip749:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop682
+	DECQ       R8
+	JNZ        loop741
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16721,13 +17763,13 @@ TEXT ·lanesRaiseAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop686:
+loop752:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop687:
+loop753:
 	VMOVUPS    (R10), Y1
 	VANDNPD    Y1, Y0, Y1
 	VMAXPD     (R8), Y1, Y2
@@ -16738,7 +17780,7 @@ loop687:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop687
+	JNZ        loop753
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -16747,14 +17789,14 @@ loop687:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop686
+	JNZ        loop752
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX2F64(args *LaneArgs)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·lanesScreenAVX2F64(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -16764,94 +17806,80 @@ TEXT ·lanesScreenAVX2F64(SB), NOSPLIT, $8-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VBROADCASTSD LaneArgs_Re+0(AX), Y1
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
+	VBROADCASTSD bits1_64<>+0(SB), Y3
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop688:
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VXORPS       Y4, Y4, Y4
+loop754:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
+	VXORPS       Y5, Y5, Y5
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row689:
+row755:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Y5
-	VMOVUPS      64(R10), Y6
-	VMOVUPS      32(R10), Y7
-	VANDNPD      Y5, Y0, Y8
-	VMOVUPS      Y8, Y9
-	VFNMADD231PD Y7, Y1, Y9
-	VMAXPD       Y9, Y4, Y4
-	VANDPD       Y0, Y6, Y9
-	VORPD        Y9, Y7, Y7
-	VADDPD       Y7, Y6, Y6
-	VDIVPD       Y5, Y6, Y5
-	VANDNPD      Y5, Y0, Y6
-	VCMPPD       $0x15, Y2, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VBLENDVPD    Y6, Y7, Y3, Y3
+	VMOVUPS      (R11), Y6
+	VMOVUPS      64(R10), Y7
+	VMOVUPS      32(R10), Y8
+	VANDNPD      Y6, Y0, Y9
+	VMOVUPS      Y9, Y10
+	VFNMADD231PD Y8, Y1, Y10
+	VMAXPD       Y10, Y5, Y5
+	VANDPD       Y0, Y7, Y10
+	VORPD        Y10, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	VDIVPD       Y6, Y7, Y6
+	VANDNPD      Y6, Y0, Y7
+	VCMPPD       $0x15, Y2, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBLENDVPD    Y7, Y8, Y4, Y4
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip690
+	VPMOVZXBQ    (R12), Y7
+	VMOVUPS      (R10), Y8
+	TESTQ        R13, R13
+	JLE          skip756
 
-loop691:
+loop757:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Y6
-	VMOVUPS      64(R14), Y7
-	VFNMADD231PD Y6, Y5, Y7
-	VMOVUPS      Y7, 64(R14)
-	VANDNPD      Y6, Y0, Y6
-	VMAXPD       Y6, Y8, Y7
-	VMOVUPS      Y7, Y8
-	VFNMADD231PD 32(R14), Y1, Y6
-	VMAXPD       Y6, Y4, Y4
-	DECQ         BP
-	JNZ          loop691
+	VMOVUPS      (R15), Y10
+	VMOVUPS      64(R14), Y11
+	VFNMADD231PD Y10, Y6, Y11
+	VMOVUPS      Y11, 64(R14)
+	VANDNPD      Y10, Y0, Y10
+	VMAXPD       Y10, Y9, Y9
+	VFNMADD231PD 32(R14), Y1, Y10
+	VMAXPD       Y10, Y5, Y5
+	VPCMPEQQ     Y3, Y7, Y10
+	VMOVUPS      (R14), Y11
+	VBLENDVPD    Y10, Y8, Y11, Y12
+	VMOVUPS      Y12, (R14)
+	VBLENDVPD    Y10, Y11, Y8, Y8
+	VPSUBQ       Y3, Y7, Y7
+	DECQ         R13
+	JNZ          loop757
 
-skip690:
-	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y5
-	VMULPD       Y5, Y8, Y5
-	VMOVUPS      (R10), Y6
-	VMOVUPS      (R10), Y7
-	VPMOVZXBQ    (R12), Y8
-	MOVQ         R10, R14
-	VXORPS       Y9, Y9, Y9
-	VBROADCASTSD bits1_64<>+0(SB), Y10
-	TESTQ        R13, R13
-	JLE          skip692
-
-loop693:
-	VPADDQ    Y10, Y9, Y9
-	VPCMPEQQ  Y9, Y8, Y11
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Y12
-	VBLENDVPD Y11, Y12, Y7, Y7
-	VBLENDVPD Y11, Y6, Y12, Y11
-	VMOVUPS   Y11, (R14)
-	DECQ      R13
-	JNZ       loop693
-
-skip692:
-	VFNMADD231PD Y7, Y1, Y5
-	VMAXPD       Y5, Y4, Y4
+skip756:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y6
+	VMULPD       Y6, Y9, Y6
+	VFNMADD231PD Y8, Y1, Y6
+	VMAXPD       Y6, Y5, Y5
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row689
+	JNE          row755
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y5, Y6, Y5
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPD    Y5, Y6, Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x11, Y4, Y5, Y4
-	VXORPS       Y5, Y5, Y5
-	VBLENDVPD    Y4, Y5, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VMOVUPS      Y3, (SI)
+	VMOVUPS      Y4, (SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -16861,7 +17889,7 @@ skip692:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop688
+	JNZ          loop754
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16881,14 +17909,14 @@ TEXT ·lanesDetAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop694:
+loop758:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y3, Y3, Y3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop695:
+loop759:
 	VANDNPD      Y2, Y0, Y4
 	VCMPPD       $0x04, Y1, Y4, Y4
 	VMOVUPS      (R8), Y5
@@ -16920,24 +17948,24 @@ loop695:
 	VBLENDVPD    Y4, Y5, Y2, Y2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop695
+	JNZ          loop759
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip696
+	JLE          skip760
 
-loop697:
+loop761:
 	VPMOVZXBQ (R8), Y5
 	VPCMPEQQ  Y1, Y5, Y5
 	VXORPD    Y0, Y4, Y6
 	VBLENDVPD Y5, Y4, Y6, Y4
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop697
+	JNZ       loop761
 
-skip696:
+skip760:
 	VMULPD     Y4, Y2, Y2
 	VMOVUPS    Y2, (SI)
 	VMOVUPS    Y3, 32(SI)
@@ -16949,7 +17977,7 @@ skip696:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop694
+	JNZ        loop758
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -16977,7 +18005,7 @@ TEXT ·lanesHouseholderAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop698:
+loop762:
 	VMOVUPS (DX), Y2
 	VANDNPD Y2, Y0, Y3
 	VXORPS  Y4, Y4, Y4
@@ -16985,18 +18013,18 @@ loop698:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip699
+	JLE     skip763
 
-loop700:
+loop764:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y5
 	VANDNPD Y5, Y0, Y6
 	VMAXPD  Y6, Y3, Y3
 	VORPD   Y5, Y4, Y4
 	DECQ    R8
-	JNZ     loop700
+	JNZ     loop764
 
-skip699:
+skip763:
 	VCMPPD       $0x00, Y1, Y4, Y4
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y3, Y3
@@ -17008,13 +18036,13 @@ skip699:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop701:
+loop765:
 	VMOVUPS      (DI), Y6
 	VMULPD       Y3, Y6, Y6
 	VFMADD231PD  Y6, Y6, Y5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop701
+	JNZ          loop765
 	VMULPD       Y3, Y2, Y6
 	VSQRTPD      Y5, Y5
 	VANDPD       Y0, Y6, Y7
@@ -17035,18 +18063,18 @@ loop701:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip702
+	JLE          skip766
 
-loop703:
+loop767:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y4
 	VMULPD  Y3, Y4, Y4
 	VMULPD  Y2, Y4, Y4
 	VMOVUPS Y4, (DI)
 	DECQ    R8
-	JNZ     loop703
+	JNZ     loop767
 
-skip702:
+skip766:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17054,7 +18082,7 @@ skip702:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop698
+	JNZ        loop762
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17068,9 +18096,9 @@ TEXT ·lanesReflectAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip704
+	JLT  skip768
 
-chunk705:
+chunk769:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -17083,7 +18111,7 @@ chunk705:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop706:
+loop770:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -17099,9 +18127,9 @@ loop706:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip707
+	JLE          skip771
 
-loop708:
+loop772:
 	VMOVUPS      (R12), Y5
 	VXORPD       Y4, Y5, Y5
 	VFNMADD231PD (R13), Y5, Y0
@@ -17111,9 +18139,9 @@ loop708:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop708
+	JNZ          loop772
 
-skip707:
+skip771:
 	VMOVUPS (SI), Y4
 	MOVQ    BX, R12
 	VMULPD  Y4, Y0, Y0
@@ -17141,9 +18169,9 @@ skip707:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip709
+	JLE     skip773
 
-loop710:
+loop774:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      (R13), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -17160,9 +18188,9 @@ loop710:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop710
+	JNZ          loop774
 
-skip709:
+skip773:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17171,20 +18199,20 @@ skip709:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop706
+	JNZ        loop770
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk705
+	JGE        chunk769
 
-skip704:
+skip768:
 	CMPQ 8(SP), $0x00
-	JNE  skip712
-	JMP  done711
+	JNE  skip776
+	JMP  done775
 
-skip712:
+skip776:
 	CMPQ  8(SP), $0x01
-	JNE   skip713
+	JNE   skip777
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -17195,7 +18223,7 @@ skip712:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop714:
+loop778:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
@@ -17205,18 +18233,18 @@ loop714:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip715
+	JLE          skip779
 
-loop716:
+loop780:
 	VMOVUPS      (R10), Y2
 	VXORPD       Y1, Y2, Y2
 	VFNMADD231PD (R11), Y2, Y0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop716
+	JNZ          loop780
 
-skip715:
+skip779:
 	VMOVUPS (SI), Y1
 	MOVQ    BX, R10
 	VMULPD  Y1, Y0, Y0
@@ -17229,9 +18257,9 @@ skip715:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip717
+	JLE     skip781
 
-loop718:
+loop782:
 	VMOVUPS      (R10), Y1
 	VMOVUPS      (R11), Y2
 	VFNMADD231PD Y0, Y1, Y2
@@ -17239,9 +18267,9 @@ loop718:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop718
+	JNZ          loop782
 
-skip717:
+skip781:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17250,12 +18278,12 @@ skip717:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop714
-	JMP        done711
+	JNZ        loop778
+	JMP        done775
 
-skip713:
+skip777:
 	CMPQ  8(SP), $0x02
-	JNE   skip719
+	JNE   skip783
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -17267,7 +18295,7 @@ skip713:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop720:
+loop784:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -17279,9 +18307,9 @@ loop720:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip721
+	JLE          skip785
 
-loop722:
+loop786:
 	VMOVUPS      (R11), Y3
 	VXORPD       Y2, Y3, Y3
 	VFNMADD231PD (R12), Y3, Y0
@@ -17289,9 +18317,9 @@ loop722:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop722
+	JNZ          loop786
 
-skip721:
+skip785:
 	VMOVUPS (SI), Y2
 	MOVQ    BX, R11
 	VMULPD  Y2, Y0, Y0
@@ -17309,9 +18337,9 @@ skip721:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip723
+	JLE     skip787
 
-loop724:
+loop788:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      (R12), Y3
 	VFNMADD231PD Y0, Y2, Y3
@@ -17322,9 +18350,9 @@ loop724:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop724
+	JNZ          loop788
 
-skip723:
+skip787:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17333,12 +18361,12 @@ skip723:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop720
-	JMP        done711
+	JNZ        loop784
+	JMP        done775
 
-skip719:
+skip783:
 	CMPQ  8(SP), $0x03
-	JNE   skip725
+	JNE   skip789
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -17351,7 +18379,7 @@ skip719:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop726:
+loop790:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -17365,9 +18393,9 @@ loop726:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip727
+	JLE          skip791
 
-loop728:
+loop792:
 	VMOVUPS      (R11), Y4
 	VXORPD       Y3, Y4, Y4
 	VFNMADD231PD (R12), Y4, Y0
@@ -17376,9 +18404,9 @@ loop728:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop728
+	JNZ          loop792
 
-skip727:
+skip791:
 	VMOVUPS (SI), Y3
 	MOVQ    BX, R11
 	VMULPD  Y3, Y0, Y0
@@ -17401,9 +18429,9 @@ skip727:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip729
+	JLE     skip793
 
-loop730:
+loop794:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      (R12), Y4
 	VFNMADD231PD Y0, Y3, Y4
@@ -17417,9 +18445,9 @@ loop730:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop730
+	JNZ          loop794
 
-skip729:
+skip793:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17428,11 +18456,11 @@ skip729:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop726
-	JMP        done711
+	JNZ        loop790
+	JMP        done775
 
-skip725:
-done711:
+skip789:
+done775:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17448,18 +18476,18 @@ TEXT ·lanesNormalizeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop731:
+loop795:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop732:
+loop796:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop733:
+loop797:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y5
 	VMAXPD       Y5, Y2, Y2
@@ -17467,11 +18495,11 @@ loop733:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop733
+	JNZ          loop797
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop732
+	JNZ          loop796
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -17484,21 +18512,21 @@ loop733:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop734:
+loop798:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop735:
+loop799:
 	VMOVUPS    (R10), Y3
 	VMULPD     Y2, Y3, Y3
 	VMOVUPS    Y3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop735
+	JNZ        loop799
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop734
+	JNZ        loop798
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17506,7 +18534,7 @@ loop735:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop731
+	JNZ        loop795
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17520,27 +18548,27 @@ TEXT ·lanesScaleAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop736:
+loop800:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop737:
+loop801:
 	VMOVUPS (R8), Y0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop738:
+loop802:
 	VMOVUPS    (R10), Y1
 	VMULPD     Y0, Y1, Y1
 	VMOVUPS    Y1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop738
+	JNZ        loop802
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop737
+	JNZ        loop801
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17548,7 +18576,7 @@ loop738:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop736
+	JNZ        loop800
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17565,30 +18593,30 @@ TEXT ·lanesPhaseAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop739:
+loop803:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop740:
+loop804:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop741:
+loop805:
 	VMOVUPS      (R10), Y4
 	VANDNPD      Y4, Y0, Y4
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop741
+	JNZ          loop805
 	VXORPS       Y4, Y4, Y4
 	VMULPD       Y2, Y3, Y3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Y5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop742:
+loop806:
 	VMOVUPS   (R10), Y6
 	VANDNPD   Y6, Y0, Y7
 	VCMPPD    $0x12, Y7, Y3, Y7
@@ -17596,23 +18624,23 @@ loop742:
 	VBLENDVPD Y7, Y6, Y4, Y4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop742
+	JNZ       loop806
 	VANDPD    Y0, Y4, Y3
 	VORPD     Y1, Y3, Y4
 	VMOVUPS   Y4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop743:
+loop807:
 	VXORPD     (R10), Y3, Y4
 	VMOVUPS    Y4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop743
+	JNZ        loop807
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop740
+	JNZ        loop804
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -17620,7 +18648,7 @@ loop743:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop739
+	JNZ        loop803
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17646,7 +18674,7 @@ TEXT ·lanesDeflateAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop744:
+loop808:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -17655,7 +18683,7 @@ loop744:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop745:
+loop809:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -17680,7 +18708,7 @@ loop745:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop745
+	JNZ          loop809
 	VSUBPD       Y6, Y4, Y4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Y7
 	VMULPD       Y7, Y4, Y4
@@ -17703,7 +18731,7 @@ loop745:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop744
+	JNZ          loop808
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -17719,14 +18747,14 @@ TEXT ·lanesChaseAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop746:
+loop810:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop747:
+loop811:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -17783,12 +18811,12 @@ loop747:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop747
+	JNZ          loop811
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop746
+	JNZ          loop810
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17811,7 +18839,7 @@ TEXT ·lanesDeflateBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop748:
+loop812:
 	VXORPS       Y4, Y4, Y4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	VXORPS       Y6, Y6, Y6
@@ -17820,7 +18848,7 @@ loop748:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop749:
+loop813:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VMOVUPS      (R9), Y9
@@ -17850,7 +18878,7 @@ loop749:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop749
+	JNZ          loop813
 	VMULPD       Y4, Y4, Y4
 	VFMADD231PD  Y5, Y5, Y4
 	VMULPD       Y6, Y5, Y5
@@ -17877,7 +18905,7 @@ loop749:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop748
+	JNZ          loop812
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -17893,14 +18921,14 @@ TEXT ·lanesChaseBidiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop750:
+loop814:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop751:
+loop815:
 	VMOVUPS      (R8), Y0
 	VMOVUPS      (R9), Y1
 	VMOVUPS      -32(R9), Y2
@@ -17978,12 +19006,12 @@ loop751:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop751
+	JNZ          loop815
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop750
+	JNZ          loop814
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -17997,9 +19025,9 @@ TEXT ·lanesRotateAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip752
+	JLT  skip816
 
-chunk753:
+chunk817:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -18011,7 +19039,7 @@ chunk753:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop754:
+loop818:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Y0
@@ -18020,7 +19048,7 @@ loop754:
 	VMOVUPS (R12)(R9*1), Y3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop755:
+loop819:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	MOVQ         R12, R14
@@ -18056,7 +19084,7 @@ loop755:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop755
+	JNZ          loop819
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, (R12)(R8*1)
 	VMOVUPS      Y2, (R12)(R8*2)
@@ -18068,20 +19096,20 @@ loop755:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop754
+	JNZ          loop818
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk753
+	JGE          chunk817
 
-skip752:
+skip816:
 	CMPQ 8(SP), $0x00
-	JNE  skip757
-	JMP  done756
+	JNE  skip821
+	JMP  done820
 
-skip757:
+skip821:
 	CMPQ  8(SP), $0x01
-	JNE   skip758
+	JNE   skip822
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -18091,13 +19119,13 @@ skip757:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop759:
+loop823:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Y0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop760:
+loop824:
 	VMOVUPS      (R9), Y1
 	VMOVUPS      32(R9), Y2
 	MOVQ         R10, R12
@@ -18112,7 +19140,7 @@ loop760:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop760
+	JNZ          loop824
 	VMOVUPS      Y0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -18121,12 +19149,12 @@ loop760:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop759
-	JMP          done756
+	JNZ          loop823
+	JMP          done820
 
-skip758:
+skip822:
 	CMPQ  8(SP), $0x02
-	JNE   skip761
+	JNE   skip825
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -18137,14 +19165,14 @@ skip758:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop762:
+loop826:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
 	VMOVUPS (R11)(R8*1), Y1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop763:
+loop827:
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	MOVQ         R11, R13
@@ -18166,7 +19194,7 @@ loop763:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop763
+	JNZ          loop827
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -18176,12 +19204,12 @@ loop763:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop762
-	JMP          done756
+	JNZ          loop826
+	JMP          done820
 
-skip761:
+skip825:
 	CMPQ  8(SP), $0x03
-	JNE   skip764
+	JNE   skip828
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -18193,7 +19221,7 @@ skip761:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop765:
+loop829:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Y0
@@ -18201,7 +19229,7 @@ loop765:
 	VMOVUPS (R11)(R8*2), Y2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop766:
+loop830:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	MOVQ         R11, R13
@@ -18230,7 +19258,7 @@ loop766:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop766
+	JNZ          loop830
 	VMOVUPS      Y0, (R11)
 	VMOVUPS      Y1, (R11)(R8*1)
 	VMOVUPS      Y2, (R11)(R8*2)
@@ -18241,11 +19269,11 @@ loop766:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop765
-	JMP          done756
+	JNZ          loop829
+	JMP          done820
 
-skip764:
-done756:
+skip828:
+done820:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18263,17 +19291,17 @@ TEXT ·lanesGapsAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop767:
+loop831:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop768:
+loop832:
 	VANDNPD      (R8), Y0, Y3
 	VMAXPD       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop768
+	JNZ          loop832
 	VBROADCASTSD LaneArgs_Im+0(AX), Y3
 	VMULPD       Y3, Y2, Y2
 	MOVQ         DX, R8
@@ -18281,7 +19309,7 @@ loop768:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop769:
+loop833:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -18290,11 +19318,11 @@ loop769:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop770:
+loop834:
 	VSUBPD       (R14), Y3, Y6
 	VBROADCASTSD LaneArgs_Re+0(AX), Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip771
+	JEQ          skip835
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
 	VSUBPD       Y7, Y8, Y8
 	VMULPD       (R14), Y8, Y8
@@ -18302,7 +19330,7 @@ loop770:
 	VADDPD       (R14), Y3, Y7
 	VDIVPD       Y7, Y8, Y7
 
-skip771:
+skip835:
 	VANDNPD      Y6, Y0, Y8
 	VCMPPD       $0x12, Y2, Y8, Y8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
@@ -18320,7 +19348,7 @@ skip771:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop770
+	JNZ          loop834
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y5, Y1, Y3
@@ -18333,7 +19361,7 @@ skip771:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop769
+	JNZ          loop833
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -18341,7 +19369,7 @@ skip771:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop767
+	JNZ          loop831
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18358,7 +19386,7 @@ TEXT ·lanesOrderAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop772:
+loop836:
 	VMOVUPS    (BX), Y2
 	VCMPPD     $0x11, (DX), Y2, Y2
 	VMOVUPS    (DX), Y3
@@ -18377,7 +19405,7 @@ loop772:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop772
+	JNZ        loop836
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18393,13 +19421,13 @@ TEXT ·lanesExchangeAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop773:
+loop837:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop774:
+loop838:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    (R8), Y3
 	VBLENDVPD  Y1, Y3, Y2, Y4
@@ -18409,7 +19437,7 @@ loop774:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop774
+	JNZ        loop838
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -18418,7 +19446,7 @@ loop774:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop773
+	JNZ        loop837
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18432,22 +19460,22 @@ TEXT ·lanesFillAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop775:
+loop839:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop776:
+loop840:
 	VMOVUPS    Y0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop776
+	JNZ        loop840
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop775
+	JNZ        loop839
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18472,7 +19500,7 @@ TEXT ·lanesFactorTridiagonalAVX2F64(SB), NOSPLIT, $64-8
 	VMOVUPS      Y2, 32(SP)
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop777:
+loop841:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -18488,9 +19516,9 @@ loop777:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip778
+	JLE     skip842
 
-loop779:
+loop843:
 	VMOVUPS      (R11), Y8
 	MOVQ         R11, R15
 	VANDNPD      Y8, Y0, Y9
@@ -18570,9 +19598,9 @@ loop779:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop779
+	JNZ          loop843
 
-skip778:
+skip842:
 	VMOVUPS      (R11), Y8
 	MOVQ         R11, R14
 	VANDNPD      Y8, Y0, Y9
@@ -18696,7 +19724,7 @@ skip778:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop777
+	JNZ          loop841
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18724,7 +19752,7 @@ TEXT ·lanesFactorLoneTridiagonalAVX2F64(SB), NOSPLIT, $64-8
 	VMOVUPS      Y2, 32(SP)
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop780:
+loop844:
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         SI, R12
@@ -18740,9 +19768,9 @@ loop780:
 	DECQ         R14
 	DECQ         R14
 	TESTQ        R14, R14
-	JLE          skip781
+	JLE          skip845
 
-loop782:
+loop846:
 	VBROADCASTSD (R11), Y8
 	MOVQ         R11, R15
 	VANDNPD      Y8, Y0, Y9
@@ -18814,9 +19842,9 @@ loop782:
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_D+8(AX), R13
 	DECQ         R14
-	JNZ          loop782
+	JNZ          loop846
 
-skip781:
+skip845:
 	VBROADCASTSD (R11), Y8
 	MOVQ         R11, R14
 	VANDNPD      Y8, Y0, Y9
@@ -18932,7 +19960,7 @@ skip781:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop780
+	JNZ          loop844
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -18947,7 +19975,7 @@ TEXT ·lanesSolveTridiagonalAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop783:
+loop847:
 	MOVQ    SI, R8
 	VXORPS  Y0, Y0, Y0
 	MOVQ    DX, R9
@@ -18956,7 +19984,7 @@ loop783:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop784:
+loop848:
 	MOVQ         R9, R12
 	VPMOVZXBQ    (R8), Y2
 	VPCMPGTQ     Y0, Y2, Y2
@@ -18974,13 +20002,13 @@ loop784:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop784
+	JNZ          loop848
 	VMOVUPS      Y1, (R9)
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop785:
+loop849:
 	VMOVUPS      (R9), Y2
 	VFNMADD231PD 96(R10), Y1, Y2
 	VFNMADD231PD 64(R10), Y0, Y2
@@ -18994,7 +20022,7 @@ loop785:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop785
+	JNZ          loop849
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -19003,7 +20031,7 @@ loop785:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop783
+	JNZ          loop847
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -19018,7 +20046,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop786:
+loop850:
 	MOVQ   SI, R8
 	VXORPS Y0, Y0, Y0
 	MOVQ   DX, R9
@@ -19028,7 +20056,7 @@ loop786:
 	VXORPS Y3, Y3, Y3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop787:
+loop851:
 	VADDPD       (R9), Y2, Y1
 	VDIVPD       32(R10), Y1, Y1
 	VMOVUPS      Y1, (R9)
@@ -19044,13 +20072,13 @@ loop787:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop787
+	JNZ          loop851
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop788:
+loop852:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -19067,7 +20095,7 @@ loop788:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop788
+	JNZ          loop852
 	VMOVUPS      Y1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -19077,7 +20105,7 @@ loop788:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop786
+	JNZ          loop850
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -19091,7 +20119,7 @@ TEXT ·lanesStreamAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_X+0(AX), BX
 	MOVQ LaneArgs_Width+0(AX), SI
 
-loop789:
+loop853:
 	VMOVUPS  (BX), Y0
 	VMOVNTPS Y0, (DX)
 	VMOVUPS  32(BX), Y0
@@ -19099,7 +20127,7 @@ loop789:
 	ADDQ     $0x40, BX
 	ADDQ     $0x40, DX
 	DECQ     SI
-	JNZ      loop789
+	JNZ      loop853
 	MOVQ     CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -19126,14 +20154,14 @@ TEXT ·lanesLowerVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop790:
+loop854:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip791
+	JLT  skip855
 
-chunk792:
+chunk856:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19156,9 +20184,9 @@ chunk792:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip793
+	JLT            skip857
 
-chunk794:
+chunk858:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -19247,9 +20275,9 @@ chunk794:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk794
+	JGE            chunk858
 
-skip793:
+skip857:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -19257,13 +20285,13 @@ skip793:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip795
+	JNE            skip859
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip795:
+skip859:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -19273,13 +20301,13 @@ skip795:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y3, Y7, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip796
+	JNE            skip860
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip796:
+skip860:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -19296,14 +20324,14 @@ skip796:
 	VFNMADD231PD   Y3, Y7, Y5
 	VFNMADD231PD   Y1, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip797
+	JNE            skip861
 	VDIVPD         Y9, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y9, Y9, Y4
 	VCMPPD         $0x08, Y4, Y9, Y4
 	VORPD          Y4, Y0, Y0
 
-skip797:
+skip861:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -19321,13 +20349,13 @@ skip797:
 	VFNMADD231PD   Y1, Y4, Y2
 	VFNMADD231PD   Y5, Y9, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip798
+	JNE            skip862
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip798:
+skip862:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19358,16 +20386,16 @@ skip798:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk792
+	JGE          chunk856
 
-skip791:
+skip855:
 	CMPQ 8(SP), $0x00
-	JNE  skip800
-	JMP  done799
+	JNE  skip864
+	JMP  done863
 
-skip800:
+skip864:
 	CMPQ         8(SP), $0x01
-	JNE          skip801
+	JNE          skip865
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -19386,9 +20414,9 @@ skip800:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip802
+	JLT          skip866
 
-chunk803:
+chunk867:
 	VBROADCASTF128 (R10), Y1
 	VINSERTF128    $0x01, (R10)(CX*2), Y1, Y1
 	VBROADCASTF128 (R10)(CX*1), Y2
@@ -19414,9 +20442,9 @@ chunk803:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk803
+	JGE            chunk867
 
-skip802:
+skip866:
 	VBROADCASTSD (R10), Y1
 	VBROADCASTSD (R10)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -19426,14 +20454,14 @@ skip802:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip804
+	JNE          skip868
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip804:
+skip868:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -19446,11 +20474,11 @@ skip804:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done799
+	JMP          done863
 
-skip801:
+skip865:
 	CMPQ           8(SP), $0x02
-	JNE            skip805
+	JNE            skip869
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19467,9 +20495,9 @@ skip801:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip806
+	JLT            skip870
 
-chunk807:
+chunk871:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -19516,9 +20544,9 @@ chunk807:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk807
+	JGE            chunk871
 
-skip806:
+skip870:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -19526,14 +20554,14 @@ skip806:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip808
+	JNE            skip872
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip808:
+skip872:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -19543,13 +20571,13 @@ skip808:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y5, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip809
+	JNE            skip873
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip809:
+skip873:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -19561,11 +20589,11 @@ skip809:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done799
+	JMP          done863
 
-skip805:
+skip869:
 	CMPQ           8(SP), $0x03
-	JNE            skip810
+	JNE            skip874
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19590,9 +20618,9 @@ skip805:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip811
+	JLT            skip875
 
-chunk812:
+chunk876:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -19660,9 +20688,9 @@ chunk812:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk812
+	JGE            chunk876
 
-skip811:
+skip875:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -19670,14 +20698,14 @@ skip811:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip813
+	JNE            skip877
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip813:
+skip877:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -19687,13 +20715,13 @@ skip813:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y3, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip814
+	JNE            skip878
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip814:
+skip878:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 (R9), Y2
 	VINSERTF128    $0x01, (R9)(CX*2), Y2, Y2
@@ -19712,14 +20740,14 @@ skip814:
 	VFNMADD231PD   Y3, Y6, Y5
 	VFNMADD231PD   Y1, Y2, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip815
+	JNE            skip879
 	VDIVPD         Y8, Y5, Y2
 	VMOVUPS        Y2, Y5
 	VSUBPD         Y8, Y8, Y2
 	VCMPPD         $0x08, Y2, Y8, Y2
 	VORPD          Y2, Y0, Y0
 
-skip815:
+skip879:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -19742,17 +20770,17 @@ skip815:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done799
+	JMP          done863
 
-skip810:
-done799:
+skip874:
+done863:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop790
+	JNZ       loop854
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -19770,14 +20798,14 @@ TEXT ·lanesUpperVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop816:
+loop880:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip817
+	JLT  skip881
 
-chunk818:
+chunk882:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -19800,9 +20828,9 @@ chunk818:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip819
+	JLT            skip883
 
-chunk820:
+chunk884:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -19891,9 +20919,9 @@ chunk820:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk820
+	JGE            chunk884
 
-skip819:
+skip883:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -19902,13 +20930,13 @@ skip819:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip821
+	JNE            skip885
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip821:
+skip885:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -19918,14 +20946,14 @@ skip821:
 	VUNPCKHPD      Y6, Y4, Y4
 	VFNMADD231PD   Y2, Y4, Y5
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip822
+	JNE            skip886
 	VDIVPD         Y7, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip822:
+skip886:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -19942,13 +20970,13 @@ skip822:
 	VFNMADD231PD   Y5, Y8, Y1
 	VFNMADD231PD   Y2, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip823
+	JNE            skip887
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip823:
+skip887:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -19965,13 +20993,13 @@ skip823:
 	VFNMADD231PD   Y5, Y9, Y3
 	VFNMADD231PD   Y2, Y6, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip824
+	JNE            skip888
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip824:
+skip888:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20002,16 +21030,16 @@ skip824:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk818
+	JGE          chunk882
 
-skip817:
+skip881:
 	CMPQ 8(SP), $0x00
-	JNE  skip826
-	JMP  done825
+	JNE  skip890
+	JMP  done889
 
-skip826:
+skip890:
 	CMPQ         8(SP), $0x01
-	JNE          skip827
+	JNE          skip891
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -20030,9 +21058,9 @@ skip826:
 	ADDQ         VectorArgs_A+0(AX), R10
 	MOVQ         (SP), R12
 	CMPQ         R12, $0x04
-	JLT          skip828
+	JLT          skip892
 
-chunk829:
+chunk893:
 	LEAQ           (R10)(SI*1), R13
 	VBROADCASTF128 (R13), Y1
 	VINSERTF128    $0x01, (R13)(CX*2), Y1, Y1
@@ -20059,9 +21087,9 @@ chunk829:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk829
+	JGE            chunk893
 
-skip828:
+skip892:
 	LEAQ         (R10)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -20072,14 +21100,14 @@ skip828:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip830
+	JNE          skip894
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip830:
+skip894:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -20092,11 +21120,11 @@ skip830:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done825
+	JMP          done889
 
-skip827:
+skip891:
 	CMPQ           8(SP), $0x02
-	JNE            skip831
+	JNE            skip895
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -20113,9 +21141,9 @@ skip827:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip832
+	JLT            skip896
 
-chunk833:
+chunk897:
 	LEAQ           (R10)(BX*2), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -20163,9 +21191,9 @@ chunk833:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk833
+	JGE            chunk897
 
-skip832:
+skip896:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -20174,13 +21202,13 @@ skip832:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip834
+	JNE            skip898
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip834:
+skip898:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -20190,14 +21218,14 @@ skip834:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y1, Y2, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip835
+	JNE            skip899
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip835:
+skip899:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -20209,11 +21237,11 @@ skip835:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done825
+	JMP          done889
 
-skip831:
+skip895:
 	CMPQ           8(SP), $0x03
-	JNE            skip836
+	JNE            skip900
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -20238,9 +21266,9 @@ skip831:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x04
-	JLT            skip837
+	JLT            skip901
 
-chunk838:
+chunk902:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -20309,9 +21337,9 @@ chunk838:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x04, R12
 	CMPQ           R12, $0x04
-	JGE            chunk838
+	JGE            chunk902
 
-skip837:
+skip901:
 	LEAQ           (R10)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -20320,14 +21348,14 @@ skip837:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip839
+	JNE            skip903
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip839:
+skip903:
 	LEAQ           (R10)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -20337,13 +21365,13 @@ skip839:
 	VUNPCKHPD      Y4, Y2, Y2
 	VFNMADD231PD   Y5, Y2, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip840
+	JNE            skip904
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip840:
+skip904:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -20362,14 +21390,14 @@ skip840:
 	VFNMADD231PD   Y1, Y2, Y3
 	VFNMADD231PD   Y5, Y8, Y3
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip841
+	JNE            skip905
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip841:
+skip905:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20392,17 +21420,17 @@ skip841:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done825
+	JMP          done889
 
-skip836:
-done825:
+skip900:
+done889:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop816
+	JNZ       loop880
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -20420,14 +21448,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop842:
+loop906:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip843
+	JLT  skip907
 
-chunk844:
+chunk908:
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -20450,9 +21478,9 @@ chunk844:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip845
+	JLT            skip909
 
-chunk846:
+chunk910:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -20545,9 +21573,9 @@ chunk846:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk846
+	JGE            chunk910
 
-skip845:
+skip909:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -20562,13 +21590,13 @@ skip845:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip847
+	JNE            skip911
 	VDIVPD         Y6, Y2, Y2
 	VSUBPD         Y6, Y6, Y8
 	VCMPPD         $0x08, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip847:
+skip911:
 	VFNMADD231PD   Y2, Y7, Y3
 	VFNMADD231PD   Y2, Y4, Y1
 	VFNMADD231PD   Y2, Y9, Y5
@@ -20586,13 +21614,13 @@ skip847:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip848
+	JNE            skip912
 	VDIVPD         Y9, Y5, Y5
 	VSUBPD         Y9, Y9, Y6
 	VCMPPD         $0x08, Y6, Y9, Y6
 	VORPD          Y6, Y0, Y0
 
-skip848:
+skip912:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y5, Y4, Y1
 	LEAQ           (R11)(BX*1), R9
@@ -20603,13 +21631,13 @@ skip848:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip849
+	JNE            skip913
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip849:
+skip913:
 	VFNMADD231PD   Y1, Y7, Y3
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
@@ -20618,13 +21646,13 @@ skip849:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip850
+	JNE            skip914
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y4
 	VCMPPD         $0x08, Y4, Y7, Y4
 	VORPD          Y4, Y0, Y0
 
-skip850:
+skip914:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -20655,16 +21683,16 @@ skip850:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk844
+	JGE          chunk908
 
-skip843:
+skip907:
 	CMPQ 8(SP), $0x00
-	JNE  skip852
-	JMP  done851
+	JNE  skip916
+	JMP  done915
 
-skip852:
+skip916:
 	CMPQ         8(SP), $0x01
-	JNE          skip853
+	JNE          skip917
 	IMUL3Q       $-8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD 24(R9), Y1
@@ -20683,9 +21711,9 @@ skip852:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip854
+	JLT          skip918
 
-chunk855:
+chunk919:
 	VBROADCASTSD 24(R11), Y1
 	VBROADCASTSD 24(R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -20738,9 +21766,9 @@ chunk855:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk855
+	JGE          chunk919
 
-skip854:
+skip918:
 	LEAQ         (R11)(SI*1), R9
 	VBROADCASTSD 24(R9), Y1
 	VBROADCASTSD 24(R9)(CX*2), Y2
@@ -20751,14 +21779,14 @@ skip854:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip856
+	JNE          skip920
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip856:
+skip920:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $-8, (SP), R9
@@ -20771,11 +21799,11 @@ skip856:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done851
+	JMP          done915
 
-skip853:
+skip917:
 	CMPQ           8(SP), $0x02
-	JNE            skip857
+	JNE            skip921
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -20792,9 +21820,9 @@ skip853:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip858
+	JLT            skip922
 
-chunk859:
+chunk923:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -20847,9 +21875,9 @@ chunk859:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk859
+	JGE            chunk923
 
-skip858:
+skip922:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -20858,13 +21886,13 @@ skip858:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip860
+	JNE            skip924
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip860:
+skip924:
 	VFNMADD231PD   Y1, Y5, Y3
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 16(R9), Y2
@@ -20874,14 +21902,14 @@ skip860:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip861
+	JNE            skip925
 	VDIVPD         Y5, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y5, Y5, Y2
 	VCMPPD         $0x08, Y2, Y5, Y2
 	VORPD          Y2, Y0, Y0
 
-skip861:
+skip925:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -20893,11 +21921,11 @@ skip861:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done851
+	JMP          done915
 
-skip857:
+skip921:
 	CMPQ           8(SP), $0x03
-	JNE            skip862
+	JNE            skip926
 	IMUL3Q         $-8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 8(R9), Y1
@@ -20922,9 +21950,9 @@ skip857:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip863
+	JLT            skip927
 
-chunk864:
+chunk928:
 	VBROADCASTF128 8(R11), Y2
 	VINSERTF128    $0x01, 8(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 8(R11)(CX*1), Y4
@@ -21017,9 +22045,9 @@ chunk864:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk864
+	JGE            chunk928
 
-skip863:
+skip927:
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 8(R9), Y2
 	VINSERTF128    $0x01, 8(R9)(CX*2), Y2, Y2
@@ -21036,14 +22064,14 @@ skip863:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip865
+	JNE            skip929
 	VDIVPD         Y8, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y8, Y8, Y4
 	VCMPPD         $0x08, Y4, Y8, Y4
 	VORPD          Y4, Y0, Y0
 
-skip865:
+skip929:
 	VFNMADD231PD   Y5, Y6, Y3
 	VFNMADD231PD   Y5, Y2, Y1
 	LEAQ           (R11)(BX*2), R9
@@ -21054,13 +22082,13 @@ skip865:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip866
+	JNE            skip930
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip866:
+skip930:
 	VFNMADD231PD   Y1, Y6, Y3
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 8(R9), Y2
@@ -21070,14 +22098,14 @@ skip866:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip867
+	JNE            skip931
 	VDIVPD         Y6, Y3, Y2
 	VMOVUPS        Y2, Y3
 	VSUBPD         Y6, Y6, Y2
 	VCMPPD         $0x08, Y2, Y6, Y2
 	VORPD          Y2, Y0, Y0
 
-skip867:
+skip931:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -21100,17 +22128,17 @@ skip867:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 24(R9)(BX*1)
 	VMOVSD       X1, 24(R9)(SI*1)
-	JMP          done851
+	JMP          done915
 
-skip862:
-done851:
+skip926:
+done915:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop842
+	JNZ       loop906
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -21128,14 +22156,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop868:
+loop932:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip869
+	JLT  skip933
 
-chunk870:
+chunk934:
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -21158,9 +22186,9 @@ chunk870:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip871
+	JLT            skip935
 
-chunk872:
+chunk936:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -21253,9 +22281,9 @@ chunk872:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk872
+	JGE            chunk936
 
-skip871:
+skip935:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -21269,13 +22297,13 @@ skip871:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip873
+	JNE            skip937
 	VDIVPD         Y7, Y3, Y3
 	VSUBPD         Y7, Y7, Y8
 	VCMPPD         $0x08, Y8, Y7, Y7
 	VORPD          Y7, Y0, Y0
 
-skip873:
+skip937:
 	VFNMADD231PD   Y3, Y4, Y1
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y3, Y6, Y2
@@ -21293,13 +22321,13 @@ skip873:
 	VUNPCKLPD      Y7, Y6, Y8
 	VUNPCKHPD      Y7, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip874
+	JNE            skip938
 	VDIVPD         Y4, Y1, Y1
 	VSUBPD         Y4, Y4, Y7
 	VCMPPD         $0x08, Y7, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip874:
+skip938:
 	VFNMADD231PD   Y1, Y8, Y5
 	VFNMADD231PD   Y1, Y6, Y2
 	LEAQ           (R11)(BX*2), R9
@@ -21310,13 +22338,13 @@ skip874:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip875
+	JNE            skip939
 	VDIVPD         Y7, Y5, Y5
 	VSUBPD         Y7, Y7, Y6
 	VCMPPD         $0x08, Y6, Y7, Y6
 	VORPD          Y6, Y0, Y0
 
-skip875:
+skip939:
 	VFNMADD231PD   Y5, Y4, Y2
 	LEAQ           (R11)(SI*1), R9
 	VBROADCASTF128 16(R9), Y4
@@ -21326,13 +22354,13 @@ skip875:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip876
+	JNE            skip940
 	VDIVPD         Y4, Y2, Y2
 	VSUBPD         Y4, Y4, Y6
 	VCMPPD         $0x08, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip876:
+skip940:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -21363,16 +22391,16 @@ skip876:
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk870
+	JGE          chunk934
 
-skip869:
+skip933:
 	CMPQ 8(SP), $0x00
-	JNE  skip878
-	JMP  done877
+	JNE  skip942
+	JMP  done941
 
-skip878:
+skip942:
 	CMPQ         8(SP), $0x01
-	JNE          skip879
+	JNE          skip943
 	IMUL3Q       $+8, (SP), R9
 	ADDQ         VectorArgs_B+0(AX), R9
 	VBROADCASTSD (R9), Y1
@@ -21391,9 +22419,9 @@ skip878:
 	ADDQ         VectorArgs_A+0(AX), R11
 	MOVQ         (SP), R10
 	CMPQ         R10, $0x04
-	JLT          skip880
+	JLT          skip944
 
-chunk881:
+chunk945:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -21446,9 +22474,9 @@ chunk881:
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R10
 	CMPQ         R10, $0x04
-	JGE          chunk881
+	JGE          chunk945
 
-skip880:
+skip944:
 	VBROADCASTSD (R11), Y1
 	VBROADCASTSD (R11)(CX*2), Y2
 	VBLENDPS     $0xf0, Y2, Y1, Y1
@@ -21458,14 +22486,14 @@ skip880:
 	VUNPCKLPD    Y2, Y1, Y4
 	VUNPCKHPD    Y2, Y1, Y1
 	CMPB         VectorArgs_Unit+0(AX), $0x00
-	JNE          skip882
+	JNE          skip946
 	VDIVPD       Y4, Y3, Y1
 	VMOVUPS      Y1, Y3
 	VSUBPD       Y4, Y4, Y1
 	VCMPPD       $0x08, Y1, Y4, Y1
 	VORPD        Y1, Y0, Y0
 
-skip882:
+skip946:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000020, DI
 	IMUL3Q       $+8, (SP), R9
@@ -21478,11 +22506,11 @@ skip882:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, (R9)(BX*1)
 	VMOVSD       X1, (R9)(SI*1)
-	JMP          done877
+	JMP          done941
 
-skip879:
+skip943:
 	CMPQ           8(SP), $0x02
-	JNE            skip883
+	JNE            skip947
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -21499,9 +22527,9 @@ skip879:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip884
+	JLT            skip948
 
-chunk885:
+chunk949:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -21554,9 +22582,9 @@ chunk885:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk885
+	JGE            chunk949
 
-skip884:
+skip948:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -21564,13 +22592,13 @@ skip884:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip886
+	JNE            skip950
 	VDIVPD         Y5, Y3, Y3
 	VSUBPD         Y5, Y5, Y4
 	VCMPPD         $0x08, Y4, Y5, Y4
 	VORPD          Y4, Y0, Y0
 
-skip886:
+skip950:
 	VFNMADD231PD   Y3, Y2, Y1
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y2
@@ -21580,13 +22608,13 @@ skip886:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip887
+	JNE            skip951
 	VDIVPD         Y2, Y1, Y1
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip887:
+skip951:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	ADDQ         $0x00000080, DI
@@ -21598,11 +22626,11 @@ skip887:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done877
+	JMP          done941
 
-skip883:
+skip947:
 	CMPQ           8(SP), $0x03
-	JNE            skip888
+	JNE            skip952
 	IMUL3Q         $+8, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -21627,9 +22655,9 @@ skip883:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x04
-	JLT            skip889
+	JLT            skip953
 
-chunk890:
+chunk954:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -21722,9 +22750,9 @@ chunk890:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x04, R10
 	CMPQ           R10, $0x04
-	JGE            chunk890
+	JGE            chunk954
 
-skip889:
+skip953:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -21740,13 +22768,13 @@ skip889:
 	VUNPCKLPD      Y7, Y4, Y8
 	VUNPCKHPD      Y7, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip891
+	JNE            skip955
 	VDIVPD         Y6, Y3, Y3
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip891:
+skip955:
 	VFNMADD231PD   Y3, Y2, Y1
 	VFNMADD231PD   Y3, Y8, Y5
 	LEAQ           (R11)(BX*1), R9
@@ -21757,13 +22785,13 @@ skip891:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip892
+	JNE            skip956
 	VDIVPD         Y6, Y1, Y1
 	VSUBPD         Y6, Y6, Y4
 	VCMPPD         $0x08, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip892:
+skip956:
 	VFNMADD231PD   Y1, Y2, Y5
 	LEAQ           (R11)(BX*2), R9
 	VBROADCASTF128 8(R9), Y2
@@ -21773,14 +22801,14 @@ skip892:
 	VUNPCKLPD      Y4, Y2, Y6
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip893
+	JNE            skip957
 	VDIVPD         Y2, Y5, Y4
 	VMOVUPS        Y4, Y5
 	VSUBPD         Y2, Y2, Y4
 	VCMPPD         $0x08, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip893:
+skip957:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -21803,17 +22831,17 @@ skip893:
 	VEXTRACTF128 $0x01, Y2, X1
 	VMOVSD       X2, 16(R9)(BX*1)
 	VMOVSD       X1, 16(R9)(SI*1)
-	JMP          done877
+	JMP          done941
 
-skip888:
-done877:
+skip952:
+done941:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop868
+	JNZ       loop932
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -21827,7 +22855,7 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+8(AX), Y1
 	VUNPCKLPD    Y1, Y0, Y0
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip894
+	JEQ          skip958
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -21843,10 +22871,10 @@ TEXT ·lanesOuterAVX2F64(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop895:
+loop959:
 	MOVQ $0x00000000, R10
 
-strip896:
+strip960:
 	VMASKMOVPD (SI)(R10*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	VMASKMOVPD (R8)(R10*1), Y1, Y4
@@ -21856,7 +22884,7 @@ strip896:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row897:
+row961:
 	VBROADCASTSD (BX)(R13*1), Y5
 	VFMADD213PD  Y2, Y3, Y5
 	VBROADCASTSD (DI)(R13*1), Y6
@@ -21867,16 +22895,16 @@ row897:
 	SUBQ         $0x08, R12
 	ADDQ         $0x08, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row897
+	JLT          row961
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip898
+	JGE          skip962
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip896
+	JMP          strip960
 
-skip898:
+skip962:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -21884,11 +22912,11 @@ skip898:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop895
+	JNZ  loop959
 	VZEROUPPER
 	RET
 
-skip894:
+skip958:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -21902,10 +22930,10 @@ skip894:
 	VXORPS       Y2, Y2, Y2
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop899:
+loop963:
 	MOVQ $0x00000000, R8
 
-strip900:
+strip964:
 	VMASKMOVPD (SI)(R8*1), Y1, Y3
 	VMULPD     Y0, Y3, Y3
 	LEAQ       (CX)(R8*1), R9
@@ -21913,7 +22941,7 @@ strip900:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row901:
+row965:
 	VBROADCASTSD (BX)(R11*1), Y4
 	VFMADD213PD  Y2, Y3, Y4
 	VANDPD       (R10), Y4, Y4
@@ -21922,22 +22950,22 @@ row901:
 	SUBQ         $0x08, R10
 	ADDQ         $0x08, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row901
+	JLT          row965
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip902
+	JGE          skip966
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip900
+	JMP          strip964
 
-skip902:
+skip966:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop899
+	JNZ  loop963
 	VZEROUPPER
 	RET
 
@@ -21963,12 +22991,12 @@ TEXT ·lanesCopyAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y2, Y2, Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop903:
+loop967:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop904:
+loop968:
 	VMOVUPS     (DI), Y3
 	VMOVUPS     32(DI), Y4
 	VFMADD213PD Y2, Y0, Y3
@@ -21978,7 +23006,7 @@ loop904:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop904
+	JNZ         loop968
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -21986,7 +23014,7 @@ loop904:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop903
+	JNZ         loop967
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22000,9 +23028,9 @@ TEXT ·lanesDotAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip905
+	JLT  skip969
 
-chunk906:
+chunk970:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -22022,7 +23050,7 @@ chunk906:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop907:
+loop971:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y1
 	VMOVUPS 32(R13), Y2
@@ -22039,9 +23067,9 @@ loop907:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip908
+	JLE     skip972
 
-loop909:
+loop973:
 	VMOVUPS      (R13), Y9
 	VMOVUPS      32(R13), Y10
 	VXORPD       Y0, Y10, Y10
@@ -22072,11 +23100,11 @@ loop909:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop909
+	JNZ          loop973
 
-skip908:
+skip972:
 	TESTQ        DI, DI
-	JEQ          skip910
+	JEQ          skip974
 	VMOVUPS      (DI), Y9
 	VMOVUPS      32(DI), Y10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y11
@@ -22133,7 +23161,7 @@ skip908:
 	VMOVUPS      Y11, Y7
 	VMOVUPS      Y9, Y8
 
-skip910:
+skip974:
 	MOVQ       DX, R13
 	VMOVUPS    Y1, (R13)
 	VMOVUPS    Y2, 32(R13)
@@ -22155,20 +23183,20 @@ skip910:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop907
+	JNZ        loop971
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk906
+	JGE        chunk970
 
-skip905:
+skip969:
 	CMPQ 8(SP), $0x00
-	JNE  skip912
-	JMP  done911
+	JNE  skip976
+	JMP  done975
 
-skip912:
+skip976:
 	CMPQ         8(SP), $0x01
-	JNE          skip913
+	JNE          skip977
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -22186,7 +23214,7 @@ skip912:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop914:
+loop978:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y1
 	VMOVUPS 32(R11), Y2
@@ -22194,9 +23222,9 @@ loop914:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip915
+	JLE     skip979
 
-loop916:
+loop980:
 	VMOVUPS      (R11), Y3
 	VMOVUPS      32(R11), Y4
 	VXORPD       Y0, Y4, Y4
@@ -22209,11 +23237,11 @@ loop916:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop916
+	JNZ          loop980
 
-skip915:
+skip979:
 	TESTQ        DI, DI
-	JEQ          skip917
+	JEQ          skip981
 	VMOVUPS      (DI), Y3
 	VMOVUPS      32(DI), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
@@ -22246,7 +23274,7 @@ skip915:
 	VMOVUPS      Y5, Y1
 	VMOVUPS      Y3, Y2
 
-skip917:
+skip981:
 	MOVQ       DX, R11
 	VMOVUPS    Y1, (R11)
 	VMOVUPS    Y2, 32(R11)
@@ -22259,12 +23287,12 @@ skip917:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop914
-	JMP        done911
+	JNZ        loop978
+	JMP        done975
 
-skip913:
+skip977:
 	CMPQ         8(SP), $0x02
-	JNE          skip918
+	JNE          skip982
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -22283,7 +23311,7 @@ skip913:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop919:
+loop983:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -22294,9 +23322,9 @@ loop919:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip920
+	JLE     skip984
 
-loop921:
+loop985:
 	VMOVUPS      (R12), Y5
 	VMOVUPS      32(R12), Y6
 	VXORPD       Y0, Y6, Y6
@@ -22315,11 +23343,11 @@ loop921:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop921
+	JNZ          loop985
 
-skip920:
+skip984:
 	TESTQ        DI, DI
-	JEQ          skip922
+	JEQ          skip986
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
@@ -22360,7 +23388,7 @@ skip920:
 	VMOVUPS      Y7, Y3
 	VMOVUPS      Y5, Y4
 
-skip922:
+skip986:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -22376,12 +23404,12 @@ skip922:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop919
-	JMP        done911
+	JNZ        loop983
+	JMP        done975
 
-skip918:
+skip982:
 	CMPQ         8(SP), $0x03
-	JNE          skip923
+	JNE          skip987
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -22401,7 +23429,7 @@ skip918:
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop924:
+loop988:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y1
 	VMOVUPS 32(R12), Y2
@@ -22415,9 +23443,9 @@ loop924:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip925
+	JLE     skip989
 
-loop926:
+loop990:
 	VMOVUPS      (R12), Y7
 	VMOVUPS      32(R12), Y8
 	VXORPD       Y0, Y8, Y8
@@ -22442,11 +23470,11 @@ loop926:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop926
+	JNZ          loop990
 
-skip925:
+skip989:
 	TESTQ        DI, DI
-	JEQ          skip927
+	JEQ          skip991
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
@@ -22495,7 +23523,7 @@ skip925:
 	VMOVUPS      Y9, Y5
 	VMOVUPS      Y7, Y6
 
-skip927:
+skip991:
 	MOVQ       DX, R12
 	VMOVUPS    Y1, (R12)
 	VMOVUPS    Y2, 32(R12)
@@ -22514,11 +23542,11 @@ skip927:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop924
-	JMP        done911
+	JNZ        loop988
+	JMP        done975
 
-skip923:
-done911:
+skip987:
+done975:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -22532,9 +23560,9 @@ TEXT ·lanesSubstituteAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip928
+	JLT  skip992
 
-chunk929:
+chunk993:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22550,7 +23578,7 @@ chunk929:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop930:
+loop994:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Y0
@@ -22567,9 +23595,9 @@ loop930:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip931
+	JLE     skip995
 
-loop932:
+loop996:
 	VMOVUPS      (R13), Y8
 	VMOVUPS      32(R13), Y9
 	VMOVUPS      (R12), Y10
@@ -22599,12 +23627,12 @@ loop932:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop932
+	JNZ          loop996
 
-skip931:
+skip995:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip933
+	JEQ          skip997
 	VMOVUPS      (R12), Y8
 	VMOVUPS      32(R12), Y9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
@@ -22637,7 +23665,7 @@ skip931:
 	VMOVUPS      Y10, Y0
 	VMOVUPS      Y8, Y1
 
-skip933:
+skip997:
 	VMOVUPS      Y0, (R13)
 	VMOVUPS      Y1, 32(R13)
 	VMOVUPS      (R12)(R9*1), Y8
@@ -22661,7 +23689,7 @@ skip933:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip934
+	JEQ          skip998
 	VMOVUPS      (R12)(R9*1), Y0
 	VMOVUPS      32(R12)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -22694,7 +23722,7 @@ skip933:
 	VMOVUPS      Y8, Y2
 	VMOVUPS      Y0, Y3
 
-skip934:
+skip998:
 	VMOVUPS      Y2, (R13)
 	VMOVUPS      Y3, 32(R13)
 	VMOVUPS      (R12)(R9*2), Y0
@@ -22712,7 +23740,7 @@ skip934:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip935
+	JEQ          skip999
 	VMOVUPS      (R12)(R9*2), Y0
 	VMOVUPS      32(R12)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -22744,7 +23772,7 @@ skip934:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip935:
+skip999:
 	VMOVUPS      Y4, (R13)
 	VMOVUPS      Y5, 32(R13)
 	VMOVUPS      (R12)(R10*1), Y0
@@ -22756,7 +23784,7 @@ skip935:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip936
+	JEQ          skip1000
 	VMOVUPS      (R12)(R10*1), Y0
 	VMOVUPS      32(R12)(R10*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -22789,7 +23817,7 @@ skip935:
 	VMOVUPS      Y4, Y6
 	VMOVUPS      Y0, Y7
 
-skip936:
+skip1000:
 	VMOVUPS    Y6, (R13)
 	VMOVUPS    Y7, 32(R13)
 	ADDQ       R8, R12
@@ -22801,20 +23829,20 @@ skip936:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop930
+	JNZ        loop994
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk929
+	JGE        chunk993
 
-skip928:
+skip992:
 	CMPQ 8(SP), $0x00
-	JNE  skip938
-	JMP  done937
+	JNE  skip1002
+	JMP  done1001
 
-skip938:
+skip1002:
 	CMPQ  8(SP), $0x01
-	JNE   skip939
+	JNE   skip1003
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22828,7 +23856,7 @@ skip938:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop940:
+loop1004:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Y0
@@ -22836,9 +23864,9 @@ loop940:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip941
+	JLE     skip1005
 
-loop942:
+loop1006:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R10), Y4
@@ -22850,12 +23878,12 @@ loop942:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop942
+	JNZ          loop1006
 
-skip941:
+skip1005:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip943
+	JEQ          skip1007
 	VMOVUPS      (R10), Y2
 	VMOVUPS      32(R10), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -22888,7 +23916,7 @@ skip941:
 	VMOVUPS      Y4, Y0
 	VMOVUPS      Y2, Y1
 
-skip943:
+skip1007:
 	VMOVUPS    Y0, (R11)
 	VMOVUPS    Y1, 32(R11)
 	ADDQ       R8, R10
@@ -22900,12 +23928,12 @@ skip943:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop940
-	JMP        done937
+	JNZ        loop1004
+	JMP        done1001
 
-skip939:
+skip1003:
 	CMPQ  8(SP), $0x02
-	JNE   skip944
+	JNE   skip1008
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -22920,7 +23948,7 @@ skip939:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop945:
+loop1009:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -22931,9 +23959,9 @@ loop945:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip946
+	JLE     skip1010
 
-loop947:
+loop1011:
 	VMOVUPS      (R12), Y4
 	VMOVUPS      32(R12), Y5
 	VMOVUPS      (R11), Y6
@@ -22951,12 +23979,12 @@ loop947:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop947
+	JNZ          loop1011
 
-skip946:
+skip1010:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip948
+	JEQ          skip1012
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -22989,7 +24017,7 @@ skip946:
 	VMOVUPS      Y6, Y0
 	VMOVUPS      Y4, Y1
 
-skip948:
+skip1012:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y4
@@ -23001,7 +24029,7 @@ skip948:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip949
+	JEQ          skip1013
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
@@ -23034,7 +24062,7 @@ skip948:
 	VMOVUPS      Y4, Y2
 	VMOVUPS      Y0, Y3
 
-skip949:
+skip1013:
 	VMOVUPS    Y2, (R12)
 	VMOVUPS    Y3, 32(R12)
 	ADDQ       R8, R11
@@ -23046,12 +24074,12 @@ skip949:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop945
-	JMP        done937
+	JNZ        loop1009
+	JMP        done1001
 
-skip944:
+skip1008:
 	CMPQ  8(SP), $0x03
-	JNE   skip950
+	JNE   skip1014
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -23067,7 +24095,7 @@ skip944:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop951:
+loop1015:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Y0
@@ -23081,9 +24109,9 @@ loop951:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip952
+	JLE     skip1016
 
-loop953:
+loop1017:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R11), Y8
@@ -23107,12 +24135,12 @@ loop953:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop953
+	JNZ          loop1017
 
-skip952:
+skip1016:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip954
+	JEQ          skip1018
 	VMOVUPS      (R11), Y6
 	VMOVUPS      32(R11), Y7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y8
@@ -23145,7 +24173,7 @@ skip952:
 	VMOVUPS      Y8, Y0
 	VMOVUPS      Y6, Y1
 
-skip954:
+skip1018:
 	VMOVUPS      Y0, (R12)
 	VMOVUPS      Y1, 32(R12)
 	VMOVUPS      (R11)(R9*1), Y6
@@ -23163,7 +24191,7 @@ skip954:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip955
+	JEQ          skip1019
 	VMOVUPS      (R11)(R9*1), Y0
 	VMOVUPS      32(R11)(R9*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
@@ -23196,7 +24224,7 @@ skip954:
 	VMOVUPS      Y6, Y2
 	VMOVUPS      Y0, Y3
 
-skip955:
+skip1019:
 	VMOVUPS      Y2, (R12)
 	VMOVUPS      Y3, 32(R12)
 	VMOVUPS      (R11)(R9*2), Y0
@@ -23208,7 +24236,7 @@ skip955:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip956
+	JEQ          skip1020
 	VMOVUPS      (R11)(R9*2), Y0
 	VMOVUPS      32(R11)(R9*2), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -23240,7 +24268,7 @@ skip955:
 	VFMADD231PD  Y1, Y3, Y0
 	VMOVUPS      Y0, Y5
 
-skip956:
+skip1020:
 	VMOVUPS    Y4, (R12)
 	VMOVUPS    Y5, 32(R12)
 	ADDQ       R8, R11
@@ -23252,11 +24280,11 @@ skip956:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop951
-	JMP        done937
+	JNZ        loop1015
+	JMP        done1001
 
-skip950:
-done937:
+skip1014:
+done1001:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23272,7 +24300,7 @@ TEXT ·lanesPivotAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop957:
+loop1021:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y2
@@ -23284,9 +24312,9 @@ loop957:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip958
+	JLE     skip1022
 
-loop959:
+loop1023:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Y1, Y4, Y4
 	VMOVUPS   (DI), Y5
@@ -23298,9 +24326,9 @@ loop959:
 	VBLENDVPD Y6, Y5, Y2, Y2
 	VBLENDVPD Y6, Y4, Y3, Y3
 	DECQ      R8
-	JNZ       loop959
+	JNZ       loop1023
 
-skip958:
+skip1022:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPACKUSDW    X2, X3, X2
 	VPACKUSDW    X2, X2, X2
@@ -23313,8 +24341,187 @@ skip958:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop957
+	JNZ          loop1021
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesEliminateAVX2F64Complex(args *LaneArgs)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·lanesEliminateAVX2F64Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x02
+	JLT  skip1024
+
+chunk1025:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1026:
+	VPMOVZXBQ (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	VMOVUPS   64(DX), Y6
+	VMOVUPS   96(DX), Y7
+	VMOVUPS   64(DX), Y8
+	VMOVUPS   96(DX), Y9
+	MOVQ      DX, R9
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1027:
+	ADDQ      DI, R9
+	VPADDQ    Y0, Y10, Y10
+	VPCMPEQQ  Y10, Y1, Y11
+	VBLENDVPD Y11, (R9), Y4, Y4
+	VBLENDVPD Y11, 32(R9), Y5, Y5
+	VBLENDVPD Y11, 64(R9), Y8, Y8
+	VBLENDVPD Y11, 96(R9), Y9, Y9
+	DECQ      R10
+	JNZ       loop1027
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y10, Y10, Y10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1028:
+	ADDQ         DI, R10
+	VPADDQ       Y0, Y10, Y10
+	VPCMPEQQ     Y10, Y1, Y11
+	VMOVUPS      (R9), Y12
+	VMOVUPS      32(R9), Y13
+	VMOVUPS      (R10), Y14
+	VMOVUPS      32(R10), Y15
+	VBLENDVPD    Y11, Y2, Y14, Y14
+	VBLENDVPD    Y11, Y3, Y15, Y15
+	VFNMADD231PD Y4, Y12, Y14
+	VFNMADD231PD Y5, Y12, Y15
+	VFMADD231PD  Y5, Y13, Y14
+	VFNMADD231PD Y4, Y13, Y15
+	VMOVUPS      Y14, (R10)
+	VMOVUPS      Y15, 32(R10)
+	VMOVUPS      64(R10), Y14
+	VMOVUPS      96(R10), Y15
+	VBLENDVPD    Y11, Y6, Y14, Y14
+	VBLENDVPD    Y11, Y7, Y15, Y15
+	VFNMADD231PD Y8, Y12, Y14
+	VFNMADD231PD Y9, Y12, Y15
+	VFMADD231PD  Y9, Y13, Y14
+	VFNMADD231PD Y8, Y13, Y15
+	VMOVUPS      Y14, 64(R10)
+	VMOVUPS      Y15, 96(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1028
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	VMOVUPS      Y8, 64(DX)
+	VMOVUPS      Y9, 96(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1026
+	ADDQ         $0x02, (SP)
+	SUBQ         $0x02, 8(SP)
+	CMPQ         8(SP), $0x02
+	JGE          chunk1025
+
+skip1024:
+	CMPQ 8(SP), $0x00
+	JNE  skip1030
+	JMP  done1029
+
+skip1030:
+	CMPQ         8(SP), $0x01
+	JNE          skip1031
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Y0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1032:
+	VPMOVZXBQ (BX), Y1
+	VMOVUPS   (DX), Y2
+	VMOVUPS   32(DX), Y3
+	VMOVUPS   (DX), Y4
+	VMOVUPS   32(DX), Y5
+	MOVQ      DX, R9
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1033:
+	ADDQ      DI, R9
+	VPADDQ    Y0, Y6, Y6
+	VPCMPEQQ  Y6, Y1, Y7
+	VBLENDVPD Y7, (R9), Y4, Y4
+	VBLENDVPD Y7, 32(R9), Y5, Y5
+	DECQ      R10
+	JNZ       loop1033
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Y6, Y6, Y6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1034:
+	ADDQ         DI, R10
+	VPADDQ       Y0, Y6, Y6
+	VPCMPEQQ     Y6, Y1, Y7
+	VMOVUPS      (R9), Y8
+	VMOVUPS      32(R9), Y9
+	VMOVUPS      (R10), Y10
+	VMOVUPS      32(R10), Y11
+	VBLENDVPD    Y7, Y2, Y10, Y10
+	VBLENDVPD    Y7, Y3, Y11, Y11
+	VFNMADD231PD Y4, Y8, Y10
+	VFNMADD231PD Y5, Y8, Y11
+	VFMADD231PD  Y5, Y9, Y10
+	VFNMADD231PD Y4, Y9, Y11
+	VMOVUPS      Y10, (R10)
+	VMOVUPS      Y11, 32(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1034
+	VMOVUPS      Y4, (DX)
+	VMOVUPS      Y5, 32(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1032
+	JMP          done1029
+
+skip1031:
+done1029:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -23330,7 +24537,7 @@ TEXT ·lanesDivideAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop960:
+loop1035:
 	VMOVUPS      (BX), Y3
 	VMOVUPS      32(BX), Y4
 	VANDNPD      Y3, Y0, Y5
@@ -23362,7 +24569,7 @@ loop960:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop961:
+loop1036:
 	VMOVUPS      (DI), Y6
 	VMOVUPS      32(DI), Y7
 	VMULPD       Y5, Y6, Y6
@@ -23375,7 +24582,7 @@ loop961:
 	VMOVUPS      Y9, 32(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop961
+	JNZ          loop1036
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -23383,7 +24590,7 @@ loop961:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop960
+	JNZ          loop1035
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23399,7 +24606,7 @@ TEXT ·lanesRootAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop962:
+loop1037:
 	VSQRTPD (DX), Y2
 	VMOVUPS Y2, (DX)
 	VMOVUPS Y0, 32(DX)
@@ -23409,9 +24616,9 @@ loop962:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip963
+	JLE     skip1038
 
-loop964:
+loop1039:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Y3
 	VMOVUPS 32(R8), Y4
@@ -23423,9 +24630,9 @@ loop964:
 	VMOVUPS Y0, (DI)
 	VMOVUPS Y0, 32(DI)
 	DECQ    R9
-	JNZ     loop964
+	JNZ     loop1039
 
-skip963:
+skip1038:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -23433,7 +24640,7 @@ skip963:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop962
+	JNZ        loop1037
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23447,11 +24654,11 @@ TEXT ·lanesCheckAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop965:
+loop1040:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop966:
+loop1041:
 	VMOVUPS      (DI), Y0
 	VMOVUPS      32(DI), Y1
 	VSUBPD       Y0, Y0, Y2
@@ -23466,14 +24673,14 @@ loop966:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop966
+	JNZ          loop1041
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop965
+	JNZ          loop1040
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -23488,55 +24695,162 @@ TEXT ·lanesPeaksAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop967:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1042:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop968:
-	VMOVUPS Y1, (DI)
-	VMOVUPS Y1, 64(DI)
-	VMOVUPS Y1, 96(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop968
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop1043:
+	VMOVUPS Y1, (R9)
+	VMOVUPS Y1, 64(R9)
+	VMOVUPS Y1, 96(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop1043
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip1044
 
-loop969:
+chunk1045:
 	VXORPS Y2, Y2, Y2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop970:
-	VMOVUPS    (R11), Y3
-	VMOVUPS    32(R11), Y4
-	VANDNPD    Y3, Y0, Y3
-	VANDNPD    Y4, Y0, Y4
-	VMAXPD     Y4, Y3, Y3
-	VMAXPD     Y3, Y2, Y2
-	VMAXPD     (R10), Y3, Y3
-	VMOVUPS    Y3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop970
-	VMOVUPS    Y2, 32(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop969
+loop1046:
+	VMOVUPS (R12), Y6
+	VMOVUPS 32(R12), Y7
+	VANDNPD Y6, Y0, Y6
+	VANDNPD Y7, Y0, Y7
+	VMAXPD  Y7, Y6, Y6
+	VMAXPD  Y6, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y7
+	VMOVUPS 32(R12)(SI*1), Y8
+	VANDNPD Y7, Y0, Y7
+	VANDNPD Y8, Y0, Y8
+	VMAXPD  Y8, Y7, Y7
+	VMAXPD  Y7, Y3, Y3
+	VMOVUPS (R12)(SI*2), Y8
+	VMOVUPS 32(R12)(SI*2), Y9
+	VANDNPD Y8, Y0, Y8
+	VANDNPD Y9, Y0, Y9
+	VMAXPD  Y9, Y8, Y8
+	VMAXPD  Y8, Y4, Y4
+	VMOVUPS (R12)(DI*1), Y9
+	VMOVUPS 32(R12)(DI*1), Y10
+	VANDNPD Y9, Y0, Y9
+	VANDNPD Y10, Y0, Y10
+	VMAXPD  Y10, Y9, Y9
+	VMAXPD  Y9, Y5, Y5
+	VMAXPD  Y7, Y6, Y6
+	VMAXPD  Y9, Y8, Y7
+	VMAXPD  Y7, Y6, Y6
+	VMAXPD  (R13), Y6, Y6
+	VMOVUPS Y6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1046
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y4, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y5, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk1045
+
+skip1044:
+	CMPQ R11, $0x02
+	JLT  skip1047
+
+chunk1048:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1049:
+	VMOVUPS (R12), Y4
+	VMOVUPS 32(R12), Y5
+	VANDNPD Y4, Y0, Y4
+	VANDNPD Y5, Y0, Y5
+	VMAXPD  Y5, Y4, Y4
+	VMAXPD  Y4, Y2, Y2
+	VMOVUPS (R12)(SI*1), Y5
+	VMOVUPS 32(R12)(SI*1), Y6
+	VANDNPD Y5, Y0, Y5
+	VANDNPD Y6, Y0, Y6
+	VMAXPD  Y6, Y5, Y5
+	VMAXPD  Y5, Y3, Y3
+	VMAXPD  Y5, Y4, Y4
+	VMAXPD  (R13), Y4, Y4
+	VMOVUPS Y4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1049
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Y3, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk1048
+
+skip1047:
+	CMPQ R11, $0x01
+	JLT  skip1050
+
+chunk1051:
+	VXORPS Y2, Y2, Y2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1052:
+	VMOVUPS (R12), Y3
+	VMOVUPS 32(R12), Y4
+	VANDNPD Y3, Y0, Y3
+	VANDNPD Y4, Y0, Y4
+	VMAXPD  Y4, Y3, Y3
+	VMAXPD  Y3, Y2, Y2
+	VMAXPD  (R13), Y3, Y3
+	VMOVUPS Y3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1052
+	VMOVUPS Y2, 32(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk1051
+
+skip1050:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop967
+	DECQ       R8
+	JNZ        loop1042
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23552,13 +24866,13 @@ TEXT ·lanesRaiseAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop971:
+loop1053:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop972:
+loop1054:
 	VMOVUPS    (R10), Y1
 	VMOVUPS    32(R10), Y2
 	VANDNPD    Y1, Y0, Y1
@@ -23572,7 +24886,7 @@ loop972:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop972
+	JNZ        loop1054
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -23581,14 +24895,14 @@ loop972:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop971
+	JNZ        loop1053
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX2F64Complex(args *LaneArgs)
 // Requires: AVX, AVX2, CMOV, FMA3, MMX+
-TEXT ·lanesScreenAVX2F64Complex(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX2F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -23598,135 +24912,121 @@ TEXT ·lanesScreenAVX2F64Complex(SB), NOSPLIT, $8-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y0
 	VBROADCASTSD LaneArgs_Re+0(AX), Y1
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
+	VBROADCASTSD bits1_64<>+0(SB), Y3
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop973:
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
-	VXORPS       Y4, Y4, Y4
+loop1055:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y4
+	VXORPS       Y5, Y5, Y5
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row974:
+row1056:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Y5
-	VMOVUPS      32(R11), Y6
-	VMOVUPS      64(R10), Y7
-	VMOVUPS      96(R10), Y8
-	VMOVUPS      32(R10), Y9
-	VANDNPD      Y5, Y0, Y10
+	VMOVUPS      (R11), Y6
+	VMOVUPS      32(R11), Y7
+	VMOVUPS      64(R10), Y8
+	VMOVUPS      96(R10), Y9
+	VMOVUPS      32(R10), Y10
 	VANDNPD      Y6, Y0, Y11
-	VMAXPD       Y11, Y10, Y10
-	VMOVUPS      Y10, Y11
-	VFNMADD231PD Y9, Y1, Y11
-	VMAXPD       Y11, Y4, Y4
-	VANDPD       Y0, Y7, Y11
-	VORPD        Y11, Y9, Y9
-	VADDPD       Y9, Y7, Y7
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
-	VANDNPD      Y5, Y9, Y11
-	VANDNPD      Y6, Y9, Y9
-	VMAXPD       Y9, Y11, Y9
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y11
-	VANDPD       Y11, Y9, Y9
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y11
-	VMINPD       Y11, Y9, Y9
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y11
-	VPSUBQ       Y9, Y11, Y9
-	VMULPD       Y9, Y5, Y5
-	VMULPD       Y9, Y6, Y6
-	VXORPS       Y11, Y11, Y11
-	VFMADD231PD  Y5, Y5, Y11
-	VFMADD231PD  Y6, Y6, Y11
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y12
-	VXORPD       Y12, Y6, Y6
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y12
-	VDIVPD       Y11, Y12, Y11
-	VMULPD       Y11, Y5, Y5
-	VMULPD       Y11, Y6, Y6
-	VMULPD       Y9, Y7, Y7
-	VMULPD       Y9, Y8, Y8
-	VMULPD       Y5, Y7, Y9
-	VMULPD       Y5, Y8, Y5
-	VFNMADD231PD Y6, Y8, Y9
-	VFMADD231PD  Y6, Y7, Y5
-	VANDNPD      Y9, Y0, Y6
-	VANDNPD      Y5, Y0, Y7
-	VADDPD       Y7, Y6, Y6
-	VCMPPD       $0x15, Y2, Y6, Y6
-	VXORPS       Y7, Y7, Y7
-	VBLENDVPD    Y6, Y7, Y3, Y3
+	VANDNPD      Y7, Y0, Y12
+	VMAXPD       Y12, Y11, Y11
+	VMOVUPS      Y11, Y12
+	VFNMADD231PD Y10, Y1, Y12
+	VMAXPD       Y12, Y5, Y5
+	VANDPD       Y0, Y8, Y12
+	VORPD        Y12, Y10, Y10
+	VADDPD       Y10, Y8, Y8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y10
+	VANDNPD      Y6, Y10, Y12
+	VANDNPD      Y7, Y10, Y10
+	VMAXPD       Y10, Y12, Y10
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y12
+	VANDPD       Y12, Y10, Y10
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y12
+	VMINPD       Y12, Y10, Y10
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Y12
+	VPSUBQ       Y10, Y12, Y10
+	VMULPD       Y10, Y6, Y6
+	VMULPD       Y10, Y7, Y7
+	VXORPS       Y12, Y12, Y12
+	VFMADD231PD  Y6, Y6, Y12
+	VFMADD231PD  Y7, Y7, Y12
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y13
+	VXORPD       Y13, Y7, Y7
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y13
+	VDIVPD       Y12, Y13, Y12
+	VMULPD       Y12, Y6, Y6
+	VMULPD       Y12, Y7, Y7
+	VMULPD       Y10, Y8, Y8
+	VMULPD       Y10, Y9, Y9
+	VMULPD       Y6, Y8, Y10
+	VMULPD       Y6, Y9, Y6
+	VFNMADD231PD Y7, Y9, Y10
+	VFMADD231PD  Y7, Y8, Y6
+	VANDNPD      Y10, Y0, Y7
+	VANDNPD      Y6, Y0, Y8
+	VADDPD       Y8, Y7, Y7
+	VCMPPD       $0x15, Y2, Y7, Y7
+	VXORPS       Y8, Y8, Y8
+	VBLENDVPD    Y7, Y8, Y4, Y4
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip975
+	VPMOVZXBQ    (R12), Y7
+	VMOVUPS      (R10), Y8
+	TESTQ        R13, R13
+	JLE          skip1057
 
-loop976:
+loop1058:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Y6
-	VMOVUPS      32(R15), Y7
-	VMOVUPS      64(R14), Y8
-	VMOVUPS      96(R14), Y11
-	VFNMADD231PD Y6, Y9, Y8
-	VFNMADD231PD Y7, Y9, Y11
-	VFMADD231PD  Y7, Y5, Y8
-	VFNMADD231PD Y6, Y5, Y11
-	VMOVUPS      Y8, 64(R14)
-	VMOVUPS      Y11, 96(R14)
-	VANDNPD      Y6, Y0, Y6
-	VANDNPD      Y7, Y0, Y7
-	VMAXPD       Y7, Y6, Y6
-	VMAXPD       Y6, Y10, Y7
-	VMOVUPS      Y7, Y10
-	VFNMADD231PD 32(R14), Y1, Y6
-	VMAXPD       Y6, Y4, Y4
-	DECQ         BP
-	JNZ          loop976
+	VMOVUPS      (R15), Y9
+	VMOVUPS      32(R15), Y12
+	VMOVUPS      64(R14), Y13
+	VMOVUPS      96(R14), Y14
+	VFNMADD231PD Y9, Y10, Y13
+	VFNMADD231PD Y12, Y10, Y14
+	VFMADD231PD  Y12, Y6, Y13
+	VFNMADD231PD Y9, Y6, Y14
+	VMOVUPS      Y13, 64(R14)
+	VMOVUPS      Y14, 96(R14)
+	VANDNPD      Y9, Y0, Y9
+	VANDNPD      Y12, Y0, Y12
+	VMAXPD       Y12, Y9, Y9
+	VMAXPD       Y9, Y11, Y11
+	VFNMADD231PD 32(R14), Y1, Y9
+	VMAXPD       Y9, Y5, Y5
+	VPCMPEQQ     Y3, Y7, Y9
+	VMOVUPS      (R14), Y12
+	VBLENDVPD    Y9, Y8, Y12, Y13
+	VMOVUPS      Y13, (R14)
+	VBLENDVPD    Y9, Y12, Y8, Y8
+	VPSUBQ       Y3, Y7, Y7
+	DECQ         R13
+	JNZ          loop1058
 
-skip975:
-	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y5
-	VMULPD       Y5, Y10, Y5
-	VMOVUPS      (R10), Y6
-	VMOVUPS      (R10), Y7
-	VPMOVZXBQ    (R12), Y8
-	MOVQ         R10, R14
-	VXORPS       Y9, Y9, Y9
-	VBROADCASTSD bits1_64<>+0(SB), Y10
-	TESTQ        R13, R13
-	JLE          skip977
-
-loop978:
-	VPADDQ    Y10, Y9, Y9
-	VPCMPEQQ  Y9, Y8, Y11
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Y12
-	VBLENDVPD Y11, Y12, Y7, Y7
-	VBLENDVPD Y11, Y6, Y12, Y11
-	VMOVUPS   Y11, (R14)
-	DECQ      R13
-	JNZ       loop978
-
-skip977:
-	VFNMADD231PD Y7, Y1, Y5
-	VMAXPD       Y5, Y4, Y4
+skip1057:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y6
+	VMULPD       Y6, Y11, Y6
+	VFNMADD231PD Y8, Y1, Y6
+	VMAXPD       Y6, Y5, Y5
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row974
+	JNE          row1056
+	VXORPS       Y6, Y6, Y6
+	VCMPPD       $0x11, Y5, Y6, Y5
+	VXORPS       Y6, Y6, Y6
+	VBLENDVPD    Y5, Y6, Y4, Y4
 	VXORPS       Y5, Y5, Y5
-	VCMPPD       $0x11, Y4, Y5, Y4
-	VXORPS       Y5, Y5, Y5
-	VBLENDVPD    Y4, Y5, Y3, Y3
-	VXORPS       Y4, Y4, Y4
-	VMOVUPS      Y3, (SI)
-	VMOVUPS      Y4, 32(SI)
+	VMOVUPS      Y4, (SI)
+	VMOVUPS      Y5, 32(SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -23736,7 +25036,7 @@ skip977:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop973
+	JNZ          loop1055
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23753,14 +25053,14 @@ TEXT ·lanesDetAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop979:
+loop1059:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop980:
+loop1060:
 	VANDNPD      Y2, Y0, Y5
 	VANDNPD      Y3, Y0, Y6
 	VORPD        Y6, Y5, Y5
@@ -23805,24 +25105,24 @@ loop980:
 	VBLENDVPD    Y5, Y6, Y3, Y3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop980
+	JNZ          loop1060
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip981
+	JLE          skip1061
 
-loop982:
+loop1062:
 	VPMOVZXBQ (R8), Y6
 	VPCMPEQQ  Y1, Y6, Y6
 	VXORPD    Y0, Y5, Y7
 	VBLENDVPD Y6, Y5, Y7, Y5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop982
+	JNZ       loop1062
 
-skip981:
+skip1061:
 	VMULPD     Y5, Y2, Y2
 	VMULPD     Y5, Y3, Y3
 	VMOVUPS    Y2, (SI)
@@ -23836,7 +25136,7 @@ skip981:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop979
+	JNZ        loop1059
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23852,7 +25152,7 @@ TEXT ·lanesHouseholderAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop983:
+loop1063:
 	VMOVUPS (DX), Y2
 	VMOVUPS 32(DX), Y3
 	VANDNPD Y2, Y0, Y4
@@ -23864,9 +25164,9 @@ loop983:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip984
+	JLE     skip1064
 
-loop985:
+loop1065:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Y6
 	VMOVUPS 32(DI), Y7
@@ -23877,9 +25177,9 @@ loop985:
 	VMAXPD  Y6, Y4, Y4
 	VORPD   Y7, Y5, Y5
 	DECQ    R8
-	JNZ     loop985
+	JNZ     loop1065
 
-skip984:
+skip1064:
 	VCMPPD       $0x00, Y1, Y5, Y5
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y6
 	VANDPD       Y6, Y4, Y4
@@ -23891,7 +25191,7 @@ skip984:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop986:
+loop1066:
 	VMOVUPS      (DI), Y7
 	VMOVUPS      32(DI), Y8
 	VMULPD       Y4, Y7, Y7
@@ -23900,7 +25200,7 @@ loop986:
 	VFMADD231PD  Y8, Y8, Y6
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop986
+	JNZ          loop1066
 	VMULPD       Y4, Y2, Y7
 	VMULPD       Y4, Y3, Y3
 	VSQRTPD      Y6, Y6
@@ -23933,9 +25233,9 @@ loop986:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip987
+	JLE          skip1067
 
-loop988:
+loop1068:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Y5
 	VMOVUPS      32(DI), Y6
@@ -23948,9 +25248,9 @@ loop988:
 	VMOVUPS      Y7, (DI)
 	VMOVUPS      Y8, 32(DI)
 	DECQ         R8
-	JNZ          loop988
+	JNZ          loop1068
 
-skip987:
+skip1067:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -23958,7 +25258,7 @@ skip987:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop983
+	JNZ        loop1063
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -23972,9 +25272,9 @@ TEXT ·lanesReflectAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip989
+	JLT  skip1069
 
-chunk990:
+chunk1070:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -23987,7 +25287,7 @@ chunk990:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop991:
+loop1071:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Y0
 	VMOVUPS      32(R12), Y1
@@ -24007,9 +25307,9 @@ loop991:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip992
+	JLE          skip1072
 
-loop993:
+loop1073:
 	VMOVUPS      (R12), Y9
 	VMOVUPS      32(R12), Y10
 	VXORPD       Y8, Y9, Y9
@@ -24040,9 +25340,9 @@ loop993:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop993
+	JNZ          loop1073
 
-skip992:
+skip1072:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y9
 	VANDPD       Y9, Y8, Y8
@@ -24099,9 +25399,9 @@ skip992:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip994
+	JLE          skip1074
 
-loop995:
+loop1075:
 	VMOVUPS      (R12), Y6
 	VMOVUPS      32(R12), Y7
 	VMOVUPS      (R13), Y8
@@ -24139,9 +25439,9 @@ loop995:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop995
+	JNZ          loop1075
 
-skip994:
+skip1074:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24150,20 +25450,20 @@ skip994:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop991
+	JNZ        loop1071
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk990
+	JGE        chunk1070
 
-skip989:
+skip1069:
 	CMPQ 8(SP), $0x00
-	JNE  skip997
-	JMP  done996
+	JNE  skip1077
+	JMP  done1076
 
-skip997:
+skip1077:
 	CMPQ  8(SP), $0x01
-	JNE   skip998
+	JNE   skip1078
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -24174,7 +25474,7 @@ skip997:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop999:
+loop1079:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
@@ -24185,9 +25485,9 @@ loop999:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1000
+	JLE          skip1080
 
-loop1001:
+loop1081:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VXORPD       Y2, Y3, Y3
@@ -24200,9 +25500,9 @@ loop1001:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1001
+	JNZ          loop1081
 
-skip1000:
+skip1080:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
 	VANDPD       Y3, Y2, Y2
@@ -24226,9 +25526,9 @@ skip1000:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1002
+	JLE          skip1082
 
-loop1003:
+loop1083:
 	VMOVUPS      (R10), Y0
 	VMOVUPS      32(R10), Y1
 	VMOVUPS      (R11), Y2
@@ -24242,9 +25542,9 @@ loop1003:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1003
+	JNZ          loop1083
 
-skip1002:
+skip1082:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24253,12 +25553,12 @@ skip1002:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop999
-	JMP        done996
+	JNZ        loop1079
+	JMP        done1076
 
-skip998:
+skip1078:
 	CMPQ  8(SP), $0x02
-	JNE   skip1004
+	JNE   skip1084
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -24270,7 +25570,7 @@ skip998:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1005:
+loop1085:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -24284,9 +25584,9 @@ loop1005:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1006
+	JLE          skip1086
 
-loop1007:
+loop1087:
 	VMOVUPS      (R11), Y5
 	VMOVUPS      32(R11), Y6
 	VXORPD       Y4, Y5, Y5
@@ -24305,9 +25605,9 @@ loop1007:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1007
+	JNZ          loop1087
 
-skip1006:
+skip1086:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y5
 	VANDPD       Y5, Y4, Y4
@@ -24342,9 +25642,9 @@ skip1006:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1008
+	JLE          skip1088
 
-loop1009:
+loop1089:
 	VMOVUPS      (R11), Y2
 	VMOVUPS      32(R11), Y3
 	VMOVUPS      (R12), Y4
@@ -24366,9 +25666,9 @@ loop1009:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1009
+	JNZ          loop1089
 
-skip1008:
+skip1088:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24377,12 +25677,12 @@ skip1008:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1005
-	JMP        done996
+	JNZ        loop1085
+	JMP        done1076
 
-skip1004:
+skip1084:
 	CMPQ  8(SP), $0x03
-	JNE   skip1010
+	JNE   skip1090
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -24395,7 +25695,7 @@ skip1004:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1011:
+loop1091:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Y0
 	VMOVUPS      32(R11), Y1
@@ -24412,9 +25712,9 @@ loop1011:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1012
+	JLE          skip1092
 
-loop1013:
+loop1093:
 	VMOVUPS      (R11), Y7
 	VMOVUPS      32(R11), Y8
 	VXORPD       Y6, Y7, Y7
@@ -24439,9 +25739,9 @@ loop1013:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1013
+	JNZ          loop1093
 
-skip1012:
+skip1092:
 	VBROADCASTSD LaneArgs_Im+0(AX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VANDPD       Y7, Y6, Y6
@@ -24487,9 +25787,9 @@ skip1012:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1014
+	JLE          skip1094
 
-loop1015:
+loop1095:
 	VMOVUPS      (R11), Y4
 	VMOVUPS      32(R11), Y5
 	VMOVUPS      (R12), Y6
@@ -24519,9 +25819,9 @@ loop1015:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1015
+	JNZ          loop1095
 
-skip1014:
+skip1094:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24530,11 +25830,11 @@ skip1014:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1011
-	JMP        done996
+	JNZ        loop1091
+	JMP        done1076
 
-skip1010:
-done996:
+skip1090:
+done1076:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24550,18 +25850,18 @@ TEXT ·lanesNormalizeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1016:
+loop1096:
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1017:
+loop1097:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1018:
+loop1098:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VANDNPD      Y4, Y0, Y6
@@ -24574,11 +25874,11 @@ loop1018:
 	VORPD        Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1018
+	JNZ          loop1098
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1017
+	JNZ          loop1097
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y4
 	VANDPD       Y4, Y2, Y2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Y4
@@ -24592,11 +25892,11 @@ loop1018:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1019:
+loop1099:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1020:
+loop1100:
 	VMOVUPS    (R10), Y3
 	VMOVUPS    32(R10), Y4
 	VMULPD     Y2, Y3, Y3
@@ -24605,11 +25905,11 @@ loop1020:
 	VMOVUPS    Y4, 32(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1020
+	JNZ        loop1100
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1019
+	JNZ        loop1099
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24617,7 +25917,7 @@ loop1020:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1016
+	JNZ        loop1096
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24634,19 +25934,19 @@ TEXT ·lanesScaleAVX2F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Y1, Y0, Y0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1021:
+loop1101:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1022:
+loop1102:
 	VMOVUPS (R8), Y1
 	VMOVUPS 32(R8), Y2
 	VXORPD  Y0, Y2, Y2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1023:
+loop1103:
 	VMOVUPS      (R10), Y3
 	VMOVUPS      32(R10), Y4
 	VMULPD       Y1, Y3, Y5
@@ -24657,11 +25957,11 @@ loop1023:
 	VMOVUPS      Y6, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1023
+	JNZ          loop1103
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1022
+	JNZ          loop1102
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -24669,7 +25969,7 @@ loop1023:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1021
+	JNZ          loop1101
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24687,17 +25987,17 @@ TEXT ·lanesPhaseAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Y2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1024:
+loop1104:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1025:
+loop1105:
 	VXORPS Y3, Y3, Y3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1026:
+loop1106:
 	VMOVUPS      (R10), Y4
 	VMOVUPS      32(R10), Y5
 	VMULPD       Y4, Y4, Y4
@@ -24705,7 +26005,7 @@ loop1026:
 	VMAXPD       Y4, Y3, Y3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1026
+	JNZ          loop1106
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VMULPD       Y2, Y3, Y6
@@ -24713,7 +26013,7 @@ loop1026:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1027:
+loop1107:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VMULPD       Y8, Y8, Y10
@@ -24724,7 +26024,7 @@ loop1027:
 	VBLENDVPD    Y10, Y9, Y5, Y5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1027
+	JNZ          loop1107
 	VXORPD       Y0, Y5, Y6
 	VMULPD       Y4, Y4, Y7
 	VFMADD231PD  Y5, Y5, Y7
@@ -24739,7 +26039,7 @@ loop1027:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1028:
+loop1108:
 	VMOVUPS      (R10), Y7
 	VMOVUPS      32(R10), Y8
 	VMULPD       Y7, Y7, Y9
@@ -24756,11 +26056,11 @@ loop1028:
 	VMOVUPS      Y11, 32(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1028
+	JNZ          loop1108
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1025
+	JNZ          loop1105
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -24768,7 +26068,7 @@ loop1028:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1024
+	JNZ          loop1104
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24786,17 +26086,17 @@ TEXT ·lanesGapsAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y1, Y1, Y1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1029:
+loop1109:
 	VXORPS Y2, Y2, Y2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1030:
+loop1110:
 	VANDNPD      (R8), Y0, Y3
 	VMAXPD       Y3, Y2, Y2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1030
+	JNZ          loop1110
 	VBROADCASTSD LaneArgs_Im+0(AX), Y3
 	VMULPD       Y3, Y2, Y2
 	MOVQ         DX, R8
@@ -24804,7 +26104,7 @@ loop1030:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1031:
+loop1111:
 	VMOVUPS (R10), Y3
 	VXORPS  Y4, Y4, Y4
 	VXORPS  Y5, Y5, Y5
@@ -24813,11 +26113,11 @@ loop1031:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1032:
+loop1112:
 	VSUBPD       (R14), Y3, Y6
 	VBROADCASTSD LaneArgs_Re+0(AX), Y7
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1033
+	JEQ          skip1113
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
 	VSUBPD       Y7, Y8, Y8
 	VMULPD       (R14), Y8, Y8
@@ -24825,7 +26125,7 @@ loop1032:
 	VADDPD       (R14), Y3, Y7
 	VDIVPD       Y7, Y8, Y7
 
-skip1033:
+skip1113:
 	VANDNPD      Y6, Y0, Y8
 	VCMPPD       $0x12, Y2, Y8, Y8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y9
@@ -24849,7 +26149,7 @@ skip1033:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1032
+	JNZ          loop1112
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y3
 	VCMPPD       $0x11, Y4, Y3, Y3
 	VBLENDVPD    Y3, Y5, Y1, Y3
@@ -24862,7 +26162,7 @@ skip1033:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1031
+	JNZ          loop1111
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -24870,7 +26170,7 @@ skip1033:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1029
+	JNZ          loop1109
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24886,13 +26186,13 @@ TEXT ·lanesExchangeAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Y0, Y0, Y0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1034:
+loop1114:
 	VCMPPD $0x11, (SI), Y0, Y1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1035:
+loop1115:
 	VMOVUPS    (R9), Y2
 	VMOVUPS    32(R9), Y3
 	VMOVUPS    (R8), Y4
@@ -24908,7 +26208,7 @@ loop1035:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1035
+	JNZ        loop1115
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -24917,7 +26217,7 @@ loop1035:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1034
+	JNZ        loop1114
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -24934,14 +26234,14 @@ TEXT ·lanesLowerVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1036:
+loop1116:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1037
+	JLT  skip1117
 
-chunk1038:
+chunk1118:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -24969,9 +26269,9 @@ chunk1038:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip1039
+	JLT            skip1119
 
-chunk1040:
+chunk1120:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -25034,9 +26334,9 @@ chunk1040:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk1040
+	JGE            chunk1120
 
-skip1039:
+skip1119:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -25044,7 +26344,7 @@ skip1039:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1041
+	JNE            skip1121
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -25084,7 +26384,7 @@ skip1039:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1041:
+skip1121:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -25103,7 +26403,7 @@ skip1041:
 	VFMADD231PD    Y1, Y4, Y5
 	VFNMADD231PD   Y3, Y4, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1042
+	JNE            skip1122
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y9, Y4, Y7
 	VANDNPD        Y6, Y4, Y4
@@ -25143,7 +26443,7 @@ skip1041:
 	VCMPPD         $0x1a, Y4, Y6, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1042:
+skip1122:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -25175,16 +26475,16 @@ skip1042:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1038
+	JGE          chunk1118
 
-skip1037:
+skip1117:
 	CMPQ 8(SP), $0x00
-	JNE  skip1044
-	JMP  done1043
+	JNE  skip1124
+	JMP  done1123
 
-skip1044:
+skip1124:
 	CMPQ           8(SP), $0x01
-	JNE            skip1045
+	JNE            skip1125
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -25205,9 +26505,9 @@ skip1044:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip1046
+	JLT            skip1126
 
-chunk1047:
+chunk1127:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -25241,9 +26541,9 @@ chunk1047:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk1047
+	JGE            chunk1127
 
-skip1046:
+skip1126:
 	VBROADCASTF128 (R10), Y2
 	VINSERTF128    $0x01, (R10)(CX*2), Y2, Y2
 	VBROADCASTF128 (R10)(CX*1), Y4
@@ -25251,7 +26551,7 @@ skip1046:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1048
+	JNE            skip1128
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -25291,7 +26591,7 @@ skip1046:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1048:
+skip1128:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -25306,17 +26606,17 @@ skip1048:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done1043
+	JMP          done1123
 
-skip1045:
-done1043:
+skip1125:
+done1123:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1036
+	JNZ       loop1116
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -25334,14 +26634,14 @@ TEXT ·lanesUpperVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1049:
+loop1129:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1050
+	JLT  skip1130
 
-chunk1051:
+chunk1131:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -25369,9 +26669,9 @@ chunk1051:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip1052
+	JLT            skip1132
 
-chunk1053:
+chunk1133:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -25434,9 +26734,9 @@ chunk1053:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk1053
+	JGE            chunk1133
 
-skip1052:
+skip1132:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y4
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y4, Y4
@@ -25445,7 +26745,7 @@ skip1052:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1054
+	JNE            skip1134
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -25485,7 +26785,7 @@ skip1052:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1054:
+skip1134:
 	VBROADCASTF128 (R10), Y4
 	VINSERTF128    $0x01, (R10)(CX*2), Y4, Y4
 	VBROADCASTF128 (R10)(CX*1), Y6
@@ -25503,7 +26803,7 @@ skip1054:
 	VFMADD231PD    Y2, Y6, Y3
 	VFNMADD231PD   Y5, Y6, Y1
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1055
+	JNE            skip1135
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -25543,7 +26843,7 @@ skip1054:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1055:
+skip1135:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -25575,16 +26875,16 @@ skip1055:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1051
+	JGE          chunk1131
 
-skip1050:
+skip1130:
 	CMPQ 8(SP), $0x00
-	JNE  skip1057
-	JMP  done1056
+	JNE  skip1137
+	JMP  done1136
 
-skip1057:
+skip1137:
 	CMPQ           8(SP), $0x01
-	JNE            skip1058
+	JNE            skip1138
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -25605,9 +26905,9 @@ skip1057:
 	ADDQ           VectorArgs_A+0(AX), R10
 	MOVQ           (SP), R12
 	CMPQ           R12, $0x02
-	JLT            skip1059
+	JLT            skip1139
 
-chunk1060:
+chunk1140:
 	LEAQ           (R10)(BX*1), R13
 	VBROADCASTF128 (R13), Y2
 	VINSERTF128    $0x01, (R13)(CX*2), Y2, Y2
@@ -25642,9 +26942,9 @@ chunk1060:
 	ADDQ           $0x00000080, R11
 	SUBQ           $0x02, R12
 	CMPQ           R12, $0x02
-	JGE            chunk1060
+	JGE            chunk1140
 
-skip1059:
+skip1139:
 	LEAQ           (R10)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -25653,7 +26953,7 @@ skip1059:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1061
+	JNE            skip1141
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -25693,7 +26993,7 @@ skip1059:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1061:
+skip1141:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -25708,17 +27008,17 @@ skip1061:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done1056
+	JMP          done1136
 
-skip1058:
-done1056:
+skip1138:
+done1136:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1049
+	JNZ       loop1129
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -25736,14 +27036,14 @@ TEXT ·lanesLowerTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1062:
+loop1142:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1063
+	JLT  skip1143
 
-chunk1064:
+chunk1144:
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -25771,9 +27071,9 @@ chunk1064:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1065
+	JLT            skip1145
 
-chunk1066:
+chunk1146:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -25832,9 +27132,9 @@ chunk1066:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1066
+	JGE            chunk1146
 
-skip1065:
+skip1145:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 (R9), Y4
 	VINSERTF128    $0x01, (R9)(CX*2), Y4, Y4
@@ -25849,7 +27149,7 @@ skip1065:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1067
+	JNE            skip1147
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y9, Y8, Y10
 	VANDNPD        Y6, Y8, Y8
@@ -25889,7 +27189,7 @@ skip1065:
 	VCMPPD         $0x1a, Y8, Y6, Y6
 	VORPD          Y6, Y0, Y0
 
-skip1067:
+skip1147:
 	VFNMADD231PD   Y5, Y7, Y3
 	VFNMADD231PD   Y2, Y7, Y1
 	VFMADD231PD    Y2, Y4, Y3
@@ -25901,7 +27201,7 @@ skip1067:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1068
+	JNE            skip1148
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -25941,7 +27241,7 @@ skip1067:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1068:
+skip1148:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -25973,16 +27273,16 @@ skip1068:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1064
+	JGE          chunk1144
 
-skip1063:
+skip1143:
 	CMPQ 8(SP), $0x00
-	JNE  skip1070
-	JMP  done1069
+	JNE  skip1150
+	JMP  done1149
 
-skip1070:
+skip1150:
 	CMPQ           8(SP), $0x01
-	JNE            skip1071
+	JNE            skip1151
 	IMUL3Q         $-16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 16(R9), Y1
@@ -26003,9 +27303,9 @@ skip1070:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1072
+	JLT            skip1152
 
-chunk1073:
+chunk1153:
 	VBROADCASTF128 16(R11), Y2
 	VINSERTF128    $0x01, 16(R11)(CX*2), Y2, Y2
 	VBROADCASTF128 16(R11)(CX*1), Y4
@@ -26040,9 +27340,9 @@ chunk1073:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1073
+	JGE            chunk1153
 
-skip1072:
+skip1152:
 	LEAQ           (R11)(BX*1), R9
 	VBROADCASTF128 16(R9), Y2
 	VINSERTF128    $0x01, 16(R9)(CX*2), Y2, Y2
@@ -26051,7 +27351,7 @@ skip1072:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1074
+	JNE            skip1154
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -26091,7 +27391,7 @@ skip1072:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1074:
+skip1154:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $-16, (SP), R9
@@ -26106,17 +27406,17 @@ skip1074:
 	VMOVUPS      X1, 16(R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, 16(R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, 16(R9)(SI*1)
-	JMP          done1069
+	JMP          done1149
 
-skip1071:
-done1069:
+skip1151:
+done1149:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1062
+	JNZ       loop1142
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -26134,14 +27434,14 @@ TEXT ·lanesUpperTransposedVectorAVX2F64Complex(SB), NOSPLIT, $16-8
 	MOVQ   VectorArgs_Ahead+0(AX), DI
 	MOVQ   VectorArgs_Blocks+0(AX), R8
 
-loop1075:
+loop1155:
 	MOVQ $0x00000000, (SP)
 	MOVQ VectorArgs_Width+0(AX), R9
 	MOVQ R9, 8(SP)
 	CMPQ 8(SP), $0x02
-	JLT  skip1076
+	JLT  skip1156
 
-chunk1077:
+chunk1157:
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -26169,9 +27469,9 @@ chunk1077:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1078
+	JLT            skip1158
 
-chunk1079:
+chunk1159:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -26230,9 +27530,9 @@ chunk1079:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1079
+	JGE            chunk1159
 
-skip1078:
+skip1158:
 	VBROADCASTF128 (R11), Y4
 	VINSERTF128    $0x01, (R11)(CX*2), Y4, Y4
 	VBROADCASTF128 (R11)(CX*1), Y6
@@ -26246,7 +27546,7 @@ skip1078:
 	VUNPCKLPD      Y8, Y6, Y9
 	VUNPCKHPD      Y8, Y6, Y6
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1080
+	JNE            skip1160
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y8
 	VANDNPD        Y7, Y8, Y10
 	VANDNPD        Y4, Y8, Y8
@@ -26286,7 +27586,7 @@ skip1078:
 	VCMPPD         $0x1a, Y8, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1080:
+skip1160:
 	VFNMADD231PD   Y3, Y9, Y5
 	VFNMADD231PD   Y1, Y9, Y2
 	VFMADD231PD    Y1, Y6, Y5
@@ -26299,7 +27599,7 @@ skip1080:
 	VUNPCKLPD      Y6, Y4, Y7
 	VUNPCKHPD      Y6, Y4, Y4
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1081
+	JNE            skip1161
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y6
 	VANDNPD        Y7, Y6, Y8
 	VANDNPD        Y4, Y6, Y6
@@ -26339,7 +27639,7 @@ skip1080:
 	VCMPPD         $0x1a, Y6, Y4, Y4
 	VORPD          Y4, Y0, Y0
 
-skip1081:
+skip1161:
 	PREFETCHT0   (DI)
 	PREFETCHT0   64(DI)
 	PREFETCHT0   128(DI)
@@ -26371,16 +27671,16 @@ skip1081:
 	ADDQ         $0x02, (SP)
 	SUBQ         $0x02, 8(SP)
 	CMPQ         8(SP), $0x02
-	JGE          chunk1077
+	JGE          chunk1157
 
-skip1076:
+skip1156:
 	CMPQ 8(SP), $0x00
-	JNE  skip1083
-	JMP  done1082
+	JNE  skip1163
+	JMP  done1162
 
-skip1083:
+skip1163:
 	CMPQ           8(SP), $0x01
-	JNE            skip1084
+	JNE            skip1164
 	IMUL3Q         $+16, (SP), R9
 	ADDQ           VectorArgs_B+0(AX), R9
 	VBROADCASTF128 (R9), Y1
@@ -26401,9 +27701,9 @@ skip1083:
 	ADDQ           VectorArgs_A+0(AX), R11
 	MOVQ           (SP), R10
 	CMPQ           R10, $0x02
-	JLT            skip1085
+	JLT            skip1165
 
-chunk1086:
+chunk1166:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -26438,9 +27738,9 @@ chunk1086:
 	ADDQ           $0x00000080, R12
 	SUBQ           $0x02, R10
 	CMPQ           R10, $0x02
-	JGE            chunk1086
+	JGE            chunk1166
 
-skip1085:
+skip1165:
 	VBROADCASTF128 (R11), Y2
 	VINSERTF128    $0x01, (R11)(CX*2), Y2, Y2
 	VBROADCASTF128 (R11)(CX*1), Y4
@@ -26448,7 +27748,7 @@ skip1085:
 	VUNPCKLPD      Y4, Y2, Y5
 	VUNPCKHPD      Y4, Y2, Y2
 	CMPB           VectorArgs_Unit+0(AX), $0x00
-	JNE            skip1087
+	JNE            skip1167
 	VBROADCASTSD   bits8000000000000000_64<>+0(SB), Y4
 	VANDNPD        Y5, Y4, Y6
 	VANDNPD        Y2, Y4, Y4
@@ -26488,7 +27788,7 @@ skip1085:
 	VCMPPD         $0x1a, Y4, Y2, Y2
 	VORPD          Y2, Y0, Y0
 
-skip1087:
+skip1167:
 	PREFETCHT0   (DI)
 	ADDQ         $0x00000040, DI
 	IMUL3Q       $+16, (SP), R9
@@ -26503,17 +27803,17 @@ skip1087:
 	VMOVUPS      X1, (R9)(BX*1)
 	VEXTRACTF128 $0x01, Y2, (R9)(BX*2)
 	VEXTRACTF128 $0x01, Y1, (R9)(SI*1)
-	JMP          done1082
+	JMP          done1162
 
-skip1084:
-done1082:
+skip1164:
+done1162:
 	IMUL3Q    $+4, CX, R9
 	ADDQ      R9, VectorArgs_A+0(AX)
 	IMUL3Q    $+4, BX, R9
 	ADDQ      R9, VectorArgs_B+0(AX)
 	ADDQ      R9, VectorArgs_X+0(AX)
 	DECQ      R8
-	JNZ       loop1075
+	JNZ       loop1155
 	VMOVMSKPD Y0, CX
 	MOVQ      CX, VectorArgs_Bad+0(AX)
 	VZEROUPPER
@@ -26530,7 +27830,7 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD OuterArgs_Scales+24(AX), Y2
 	VUNPCKLPD    Y2, Y1, Y1
 	CMPQ         OuterArgs_Pairs+0(AX), $0x01
-	JEQ          skip1088
+	JEQ          skip1168
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -26546,10 +27846,10 @@ TEXT ·lanesOuterAVX2F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), R9
 
-loop1089:
+loop1169:
 	MOVQ $0x00000000, R10
 
-strip1090:
+strip1170:
 	VMASKMOVPD (SI)(R10*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -26563,7 +27863,7 @@ strip1090:
 	MOVQ       $0x00000000, R13
 	ADDQ       R10, R12
 
-row1091:
+row1171:
 	VBROADCASTSD (BX)(R13*1), Y8
 	VFMADD213PD  Y3, Y5, Y8
 	VBROADCASTSD 8(BX)(R13*1), Y9
@@ -26578,16 +27878,16 @@ row1091:
 	SUBQ         $0x10, R12
 	ADDQ         $0x10, R13
 	CMPQ         R13, OuterArgs_ColumnBytes+0(AX)
-	JLT          row1091
+	JLT          row1171
 	LEAQ         -32(DX), R12
 	CMPQ         R10, R12
-	JGE          skip1092
+	JGE          skip1172
 	ADDQ         $0x20, R10
 	CMPQ         R10, R12
 	CMOVQGT      R12, R10
-	JMP          strip1090
+	JMP          strip1170
 
-skip1092:
+skip1172:
 	SUBQ R10, R11
 	MOVQ R11, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
@@ -26595,11 +27895,11 @@ skip1092:
 	ADDQ OuterArgs_NextX+0(AX), DI
 	ADDQ OuterArgs_NextY+0(AX), R8
 	DECQ R9
-	JNZ  loop1089
+	JNZ  loop1169
 	VZEROUPPER
 	RET
 
-skip1088:
+skip1168:
 	MOVQ         OuterArgs_C+0(AX), CX
 	MOVQ         OuterArgs_RowBytes+0(AX), DX
 	MOVQ         OuterArgs_X+0(AX), BX
@@ -26613,10 +27913,10 @@ skip1088:
 	VXORPS       Y3, Y3, Y3
 	MOVQ         OuterArgs_Members+0(AX), DI
 
-loop1093:
+loop1173:
 	MOVQ $0x00000000, R8
 
-strip1094:
+strip1174:
 	VMASKMOVPD (SI)(R8*1), Y2, Y4
 	VMULPD     Y0, Y4, Y5
 	VPERMILPD  $0x55, Y4, Y4
@@ -26626,7 +27926,7 @@ strip1094:
 	MOVQ       $0x00000000, R11
 	ADDQ       R8, R10
 
-row1095:
+row1175:
 	VBROADCASTSD (BX)(R11*1), Y6
 	VFMADD213PD  Y3, Y5, Y6
 	VBROADCASTSD 8(BX)(R11*1), Y7
@@ -26637,22 +27937,22 @@ row1095:
 	SUBQ         $0x10, R10
 	ADDQ         $0x10, R11
 	CMPQ         R11, OuterArgs_ColumnBytes+0(AX)
-	JLT          row1095
+	JLT          row1175
 	LEAQ         -32(DX), R10
 	CMPQ         R8, R10
-	JGE          skip1096
+	JGE          skip1176
 	ADDQ         $0x20, R8
 	CMPQ         R8, R10
 	CMOVQGT      R10, R8
-	JMP          strip1094
+	JMP          strip1174
 
-skip1096:
+skip1176:
 	SUBQ R8, R9
 	MOVQ R9, CX
 	ADDQ OuterArgs_NextX+0(AX), BX
 	ADDQ OuterArgs_NextY+0(AX), SI
 	DECQ DI
-	JNZ  loop1093
+	JNZ  loop1173
 	VZEROUPPER
 	RET
 
@@ -26662,7 +27962,7 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1097
+	JEQ          skip1177
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -26678,146 +27978,130 @@ TEXT ·lanesPackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1098:
+loop1178:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1099
+	JLE   skip1179
 
-loop1100:
+loop1180:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
 	LEAQ            (R13)(SI*4), R14
 	LEAQ            (R14)(SI*4), R15
-	VBROADCASTF32X4 (R11), Z3
-	VINSERTF32X4    $0x01, (R13), Z3, Z3
-	VINSERTF32X4    $0x02, (R14), Z3, Z3
-	VINSERTF32X4    $0x03, (R15), Z3, Z3
-	VBROADCASTF32X4 (R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, (R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x02, (R14)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, (R15)(SI*1), Z4, Z4
-	VBROADCASTF32X4 (R11)(SI*2), Z5
-	VINSERTF32X4    $0x01, (R13)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x02, (R14)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x03, (R15)(SI*2), Z5, Z5
-	VBROADCASTF32X4 (R11)(DI*1), Z6
-	VINSERTF32X4    $0x01, (R13)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x02, (R14)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x03, (R15)(DI*1), Z6, Z6
-	VUNPCKLPS       Z4, Z3, Z7
+	VBROADCASTF64X4 (R11), Z3
+	VINSERTF64X4    $0x01, (R13), Z3, Z3
+	VBROADCASTF64X4 (R14), Z4
+	VINSERTF64X4    $0x01, (R15), Z4, Z4
+	VSHUFF64X2      $0x88, Z4, Z3, Z5
+	VSHUFF64X2      $0xdd, Z4, Z3, Z3
+	VBROADCASTF64X4 (R11)(SI*1), Z4
+	VINSERTF64X4    $0x01, (R13)(SI*1), Z4, Z4
+	VBROADCASTF64X4 (R14)(SI*1), Z6
+	VINSERTF64X4    $0x01, (R15)(SI*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z4, Z7
+	VSHUFF64X2      $0xdd, Z6, Z4, Z4
+	VBROADCASTF64X4 (R11)(SI*2), Z6
+	VINSERTF64X4    $0x01, (R13)(SI*2), Z6, Z6
+	VBROADCASTF64X4 (R14)(SI*2), Z8
+	VINSERTF64X4    $0x01, (R15)(SI*2), Z8, Z8
+	VSHUFF64X2      $0x88, Z8, Z6, Z9
+	VSHUFF64X2      $0xdd, Z8, Z6, Z6
+	VBROADCASTF64X4 (R11)(DI*1), Z8
+	VINSERTF64X4    $0x01, (R13)(DI*1), Z8, Z8
+	VBROADCASTF64X4 (R14)(DI*1), Z10
+	VINSERTF64X4    $0x01, (R15)(DI*1), Z10, Z10
+	VSHUFF64X2      $0x88, Z10, Z8, Z11
+	VSHUFF64X2      $0xdd, Z10, Z8, Z8
+	VUNPCKLPS       Z7, Z5, Z10
+	VUNPCKHPS       Z7, Z5, Z5
+	VUNPCKLPS       Z11, Z9, Z7
+	VUNPCKHPS       Z11, Z9, Z9
+	VUNPCKLPD       Z7, Z10, Z11
+	VUNPCKHPD       Z7, Z10, Z7
+	VUNPCKLPD       Z9, Z5, Z10
+	VUNPCKHPD       Z9, Z5, Z5
+	VUNPCKLPS       Z4, Z3, Z9
 	VUNPCKHPS       Z4, Z3, Z3
-	VUNPCKLPS       Z6, Z5, Z4
-	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPD       Z4, Z7, Z6
-	VUNPCKHPD       Z4, Z7, Z4
-	VUNPCKLPD       Z5, Z3, Z7
-	VUNPCKHPD       Z5, Z3, Z3
-	VFMADD213PS     Z2, Z0, Z6
+	VUNPCKLPS       Z8, Z6, Z4
+	VUNPCKHPS       Z8, Z6, Z6
+	VUNPCKLPD       Z4, Z9, Z8
+	VUNPCKHPD       Z4, Z9, Z4
+	VUNPCKLPD       Z6, Z3, Z9
+	VUNPCKHPD       Z6, Z3, Z3
+	VFMADD213PS     Z2, Z0, Z11
+	VFMADD213PS     Z2, Z1, Z7
+	VFMADD213PS     Z2, Z0, Z10
+	VFMADD213PS     Z2, Z1, Z5
+	VFMADD213PS     Z2, Z0, Z8
 	VFMADD213PS     Z2, Z1, Z4
-	VFMADD213PS     Z2, Z0, Z7
+	VFMADD213PS     Z2, Z0, Z9
 	VFMADD213PS     Z2, Z1, Z3
-	VMOVUPS         Z6, (BX)(R12*1)
-	VMOVUPS         Z4, 64(BX)(R12*1)
-	VMOVUPS         Z7, 128(BX)(R12*1)
-	VMOVUPS         Z3, 192(BX)(R12*1)
-	VBROADCASTF32X4 16(R11), Z3
-	VINSERTF32X4    $0x01, 16(R13), Z3, Z3
-	VINSERTF32X4    $0x02, 16(R14), Z3, Z3
-	VINSERTF32X4    $0x03, 16(R15), Z3, Z3
-	VBROADCASTF32X4 16(R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, 16(R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x02, 16(R14)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, 16(R15)(SI*1), Z4, Z4
-	VBROADCASTF32X4 16(R11)(SI*2), Z5
-	VINSERTF32X4    $0x01, 16(R13)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x02, 16(R14)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x03, 16(R15)(SI*2), Z5, Z5
-	VBROADCASTF32X4 16(R11)(DI*1), Z6
-	VINSERTF32X4    $0x01, 16(R13)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x02, 16(R14)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x03, 16(R15)(DI*1), Z6, Z6
-	VUNPCKLPS       Z4, Z3, Z7
-	VUNPCKHPS       Z4, Z3, Z3
-	VUNPCKLPS       Z6, Z5, Z4
-	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPD       Z4, Z7, Z6
-	VUNPCKHPD       Z4, Z7, Z4
-	VUNPCKLPD       Z5, Z3, Z7
-	VUNPCKHPD       Z5, Z3, Z3
-	VFMADD213PS     Z2, Z0, Z6
-	VFMADD213PS     Z2, Z1, Z4
-	VFMADD213PS     Z2, Z0, Z7
-	VFMADD213PS     Z2, Z1, Z3
-	VMOVUPS         Z6, 256(BX)(R12*1)
+	VMOVUPS         Z11, (BX)(R12*1)
+	VMOVUPS         Z7, 64(BX)(R12*1)
+	VMOVUPS         Z10, 128(BX)(R12*1)
+	VMOVUPS         Z5, 192(BX)(R12*1)
+	VMOVUPS         Z8, 256(BX)(R12*1)
 	VMOVUPS         Z4, 320(BX)(R12*1)
-	VMOVUPS         Z7, 384(BX)(R12*1)
+	VMOVUPS         Z9, 384(BX)(R12*1)
 	VMOVUPS         Z3, 448(BX)(R12*1)
-	VBROADCASTF32X4 32(R11), Z3
-	VINSERTF32X4    $0x01, 32(R13), Z3, Z3
-	VINSERTF32X4    $0x02, 32(R14), Z3, Z3
-	VINSERTF32X4    $0x03, 32(R15), Z3, Z3
-	VBROADCASTF32X4 32(R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, 32(R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x02, 32(R14)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, 32(R15)(SI*1), Z4, Z4
-	VBROADCASTF32X4 32(R11)(SI*2), Z5
-	VINSERTF32X4    $0x01, 32(R13)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x02, 32(R14)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x03, 32(R15)(SI*2), Z5, Z5
-	VBROADCASTF32X4 32(R11)(DI*1), Z6
-	VINSERTF32X4    $0x01, 32(R13)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x02, 32(R14)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x03, 32(R15)(DI*1), Z6, Z6
-	VUNPCKLPS       Z4, Z3, Z7
+	VBROADCASTF64X4 32(R11), Z3
+	VINSERTF64X4    $0x01, 32(R13), Z3, Z3
+	VBROADCASTF64X4 32(R14), Z4
+	VINSERTF64X4    $0x01, 32(R15), Z4, Z4
+	VSHUFF64X2      $0x88, Z4, Z3, Z5
+	VSHUFF64X2      $0xdd, Z4, Z3, Z3
+	VBROADCASTF64X4 32(R11)(SI*1), Z4
+	VINSERTF64X4    $0x01, 32(R13)(SI*1), Z4, Z4
+	VBROADCASTF64X4 32(R14)(SI*1), Z6
+	VINSERTF64X4    $0x01, 32(R15)(SI*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z4, Z7
+	VSHUFF64X2      $0xdd, Z6, Z4, Z4
+	VBROADCASTF64X4 32(R11)(SI*2), Z6
+	VINSERTF64X4    $0x01, 32(R13)(SI*2), Z6, Z6
+	VBROADCASTF64X4 32(R14)(SI*2), Z8
+	VINSERTF64X4    $0x01, 32(R15)(SI*2), Z8, Z8
+	VSHUFF64X2      $0x88, Z8, Z6, Z9
+	VSHUFF64X2      $0xdd, Z8, Z6, Z6
+	VBROADCASTF64X4 32(R11)(DI*1), Z8
+	VINSERTF64X4    $0x01, 32(R13)(DI*1), Z8, Z8
+	VBROADCASTF64X4 32(R14)(DI*1), Z10
+	VINSERTF64X4    $0x01, 32(R15)(DI*1), Z10, Z10
+	VSHUFF64X2      $0x88, Z10, Z8, Z11
+	VSHUFF64X2      $0xdd, Z10, Z8, Z8
+	VUNPCKLPS       Z7, Z5, Z10
+	VUNPCKHPS       Z7, Z5, Z5
+	VUNPCKLPS       Z11, Z9, Z7
+	VUNPCKHPS       Z11, Z9, Z9
+	VUNPCKLPD       Z7, Z10, Z11
+	VUNPCKHPD       Z7, Z10, Z7
+	VUNPCKLPD       Z9, Z5, Z10
+	VUNPCKHPD       Z9, Z5, Z5
+	VUNPCKLPS       Z4, Z3, Z9
 	VUNPCKHPS       Z4, Z3, Z3
-	VUNPCKLPS       Z6, Z5, Z4
-	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPD       Z4, Z7, Z6
-	VUNPCKHPD       Z4, Z7, Z4
-	VUNPCKLPD       Z5, Z3, Z7
-	VUNPCKHPD       Z5, Z3, Z3
-	VFMADD213PS     Z2, Z0, Z6
+	VUNPCKLPS       Z8, Z6, Z4
+	VUNPCKHPS       Z8, Z6, Z6
+	VUNPCKLPD       Z4, Z9, Z8
+	VUNPCKHPD       Z4, Z9, Z4
+	VUNPCKLPD       Z6, Z3, Z9
+	VUNPCKHPD       Z6, Z3, Z3
+	VFMADD213PS     Z2, Z0, Z11
+	VFMADD213PS     Z2, Z1, Z7
+	VFMADD213PS     Z2, Z0, Z10
+	VFMADD213PS     Z2, Z1, Z5
+	VFMADD213PS     Z2, Z0, Z8
 	VFMADD213PS     Z2, Z1, Z4
-	VFMADD213PS     Z2, Z0, Z7
+	VFMADD213PS     Z2, Z0, Z9
 	VFMADD213PS     Z2, Z1, Z3
-	VMOVUPS         Z6, 512(BX)(R12*1)
-	VMOVUPS         Z4, 576(BX)(R12*1)
-	VMOVUPS         Z7, 640(BX)(R12*1)
-	VMOVUPS         Z3, 704(BX)(R12*1)
-	VBROADCASTF32X4 48(R11), Z3
-	VINSERTF32X4    $0x01, 48(R13), Z3, Z3
-	VINSERTF32X4    $0x02, 48(R14), Z3, Z3
-	VINSERTF32X4    $0x03, 48(R15), Z3, Z3
-	VBROADCASTF32X4 48(R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, 48(R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x02, 48(R14)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, 48(R15)(SI*1), Z4, Z4
-	VBROADCASTF32X4 48(R11)(SI*2), Z5
-	VINSERTF32X4    $0x01, 48(R13)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x02, 48(R14)(SI*2), Z5, Z5
-	VINSERTF32X4    $0x03, 48(R15)(SI*2), Z5, Z5
-	VBROADCASTF32X4 48(R11)(DI*1), Z6
-	VINSERTF32X4    $0x01, 48(R13)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x02, 48(R14)(DI*1), Z6, Z6
-	VINSERTF32X4    $0x03, 48(R15)(DI*1), Z6, Z6
-	VUNPCKLPS       Z4, Z3, Z7
-	VUNPCKHPS       Z4, Z3, Z3
-	VUNPCKLPS       Z6, Z5, Z4
-	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPD       Z4, Z7, Z6
-	VUNPCKHPD       Z4, Z7, Z4
-	VUNPCKLPD       Z5, Z3, Z7
-	VUNPCKHPD       Z5, Z3, Z3
-	VFMADD213PS     Z2, Z0, Z6
-	VFMADD213PS     Z2, Z1, Z4
-	VFMADD213PS     Z2, Z0, Z7
-	VFMADD213PS     Z2, Z1, Z3
-	VMOVUPS         Z6, 768(BX)(R12*1)
+	VMOVUPS         Z11, 512(BX)(R12*1)
+	VMOVUPS         Z7, 576(BX)(R12*1)
+	VMOVUPS         Z10, 640(BX)(R12*1)
+	VMOVUPS         Z5, 704(BX)(R12*1)
+	VMOVUPS         Z8, 768(BX)(R12*1)
 	VMOVUPS         Z4, 832(BX)(R12*1)
-	VMOVUPS         Z7, 896(BX)(R12*1)
+	VMOVUPS         Z9, 896(BX)(R12*1)
 	VMOVUPS         Z3, 960(BX)(R12*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -26853,14 +28137,14 @@ loop1100:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1100
+	JNZ             loop1180
 
-skip1099:
+skip1179:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1101
+	JLE   skip1181
 
-loop1102:
+loop1182:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -26909,9 +28193,9 @@ loop1102:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1102
+	JNZ             loop1182
 
-skip1101:
+skip1181:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -26919,142 +28203,126 @@ skip1101:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1098
+	JNZ        loop1178
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1097:
+skip1177:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1103:
+loop1183:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1104
+	JLE   skip1184
 
-loop1105:
+loop1185:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
 	LEAQ            (R13)(SI*4), R14
 	LEAQ            (R14)(SI*4), R15
-	VBROADCASTF32X4 (R11), Z0
-	VINSERTF32X4    $0x01, (R13), Z0, Z0
-	VINSERTF32X4    $0x02, (R14), Z0, Z0
-	VINSERTF32X4    $0x03, (R15), Z0, Z0
-	VBROADCASTF32X4 (R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, (R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x02, (R14)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, (R15)(SI*1), Z1, Z1
-	VBROADCASTF32X4 (R11)(SI*2), Z2
-	VINSERTF32X4    $0x01, (R13)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x02, (R14)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x03, (R15)(SI*2), Z2, Z2
-	VBROADCASTF32X4 (R11)(DI*1), Z3
-	VINSERTF32X4    $0x01, (R13)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x02, (R14)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x03, (R15)(DI*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
+	VBROADCASTF64X4 (R11), Z0
+	VINSERTF64X4    $0x01, (R13), Z0, Z0
+	VBROADCASTF64X4 (R14), Z1
+	VINSERTF64X4    $0x01, (R15), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 (R11)(SI*1), Z1
+	VINSERTF64X4    $0x01, (R13)(SI*1), Z1, Z1
+	VBROADCASTF64X4 (R14)(SI*1), Z3
+	VINSERTF64X4    $0x01, (R15)(SI*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VBROADCASTF64X4 (R11)(SI*2), Z3
+	VINSERTF64X4    $0x01, (R13)(SI*2), Z3, Z3
+	VBROADCASTF64X4 (R14)(SI*2), Z5
+	VINSERTF64X4    $0x01, (R15)(SI*2), Z5, Z5
+	VSHUFF64X2      $0x88, Z5, Z3, Z6
+	VSHUFF64X2      $0xdd, Z5, Z3, Z3
+	VBROADCASTF64X4 (R11)(DI*1), Z5
+	VINSERTF64X4    $0x01, (R13)(DI*1), Z5, Z5
+	VBROADCASTF64X4 (R14)(DI*1), Z7
+	VINSERTF64X4    $0x01, (R15)(DI*1), Z7, Z7
+	VSHUFF64X2      $0x88, Z7, Z5, Z8
+	VSHUFF64X2      $0xdd, Z7, Z5, Z5
+	VUNPCKLPS       Z4, Z2, Z7
+	VUNPCKHPS       Z4, Z2, Z2
+	VUNPCKLPS       Z8, Z6, Z4
+	VUNPCKHPS       Z8, Z6, Z6
+	VUNPCKLPD       Z4, Z7, Z8
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z6, Z2, Z7
+	VUNPCKHPD       Z6, Z2, Z2
+	VUNPCKLPS       Z1, Z0, Z6
 	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, (BX)(R12*1)
-	VMOVUPS         Z1, 64(BX)(R12*1)
-	VMOVUPS         Z4, 128(BX)(R12*1)
-	VMOVUPS         Z0, 192(BX)(R12*1)
-	VBROADCASTF32X4 16(R11), Z0
-	VINSERTF32X4    $0x01, 16(R13), Z0, Z0
-	VINSERTF32X4    $0x02, 16(R14), Z0, Z0
-	VINSERTF32X4    $0x03, 16(R15), Z0, Z0
-	VBROADCASTF32X4 16(R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, 16(R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x02, 16(R14)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, 16(R15)(SI*1), Z1, Z1
-	VBROADCASTF32X4 16(R11)(SI*2), Z2
-	VINSERTF32X4    $0x01, 16(R13)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x02, 16(R14)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x03, 16(R15)(SI*2), Z2, Z2
-	VBROADCASTF32X4 16(R11)(DI*1), Z3
-	VINSERTF32X4    $0x01, 16(R13)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x02, 16(R14)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x03, 16(R15)(DI*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
-	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, 256(BX)(R12*1)
+	VUNPCKLPS       Z5, Z3, Z1
+	VUNPCKHPS       Z5, Z3, Z3
+	VUNPCKLPD       Z1, Z6, Z5
+	VUNPCKHPD       Z1, Z6, Z1
+	VUNPCKLPD       Z3, Z0, Z6
+	VUNPCKHPD       Z3, Z0, Z0
+	VMOVUPS         Z8, (BX)(R12*1)
+	VMOVUPS         Z4, 64(BX)(R12*1)
+	VMOVUPS         Z7, 128(BX)(R12*1)
+	VMOVUPS         Z2, 192(BX)(R12*1)
+	VMOVUPS         Z5, 256(BX)(R12*1)
 	VMOVUPS         Z1, 320(BX)(R12*1)
-	VMOVUPS         Z4, 384(BX)(R12*1)
+	VMOVUPS         Z6, 384(BX)(R12*1)
 	VMOVUPS         Z0, 448(BX)(R12*1)
-	VBROADCASTF32X4 32(R11), Z0
-	VINSERTF32X4    $0x01, 32(R13), Z0, Z0
-	VINSERTF32X4    $0x02, 32(R14), Z0, Z0
-	VINSERTF32X4    $0x03, 32(R15), Z0, Z0
-	VBROADCASTF32X4 32(R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, 32(R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x02, 32(R14)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, 32(R15)(SI*1), Z1, Z1
-	VBROADCASTF32X4 32(R11)(SI*2), Z2
-	VINSERTF32X4    $0x01, 32(R13)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x02, 32(R14)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x03, 32(R15)(SI*2), Z2, Z2
-	VBROADCASTF32X4 32(R11)(DI*1), Z3
-	VINSERTF32X4    $0x01, 32(R13)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x02, 32(R14)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x03, 32(R15)(DI*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
+	VBROADCASTF64X4 32(R11), Z0
+	VINSERTF64X4    $0x01, 32(R13), Z0, Z0
+	VBROADCASTF64X4 32(R14), Z1
+	VINSERTF64X4    $0x01, 32(R15), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 32(R11)(SI*1), Z1
+	VINSERTF64X4    $0x01, 32(R13)(SI*1), Z1, Z1
+	VBROADCASTF64X4 32(R14)(SI*1), Z3
+	VINSERTF64X4    $0x01, 32(R15)(SI*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VBROADCASTF64X4 32(R11)(SI*2), Z3
+	VINSERTF64X4    $0x01, 32(R13)(SI*2), Z3, Z3
+	VBROADCASTF64X4 32(R14)(SI*2), Z5
+	VINSERTF64X4    $0x01, 32(R15)(SI*2), Z5, Z5
+	VSHUFF64X2      $0x88, Z5, Z3, Z6
+	VSHUFF64X2      $0xdd, Z5, Z3, Z3
+	VBROADCASTF64X4 32(R11)(DI*1), Z5
+	VINSERTF64X4    $0x01, 32(R13)(DI*1), Z5, Z5
+	VBROADCASTF64X4 32(R14)(DI*1), Z7
+	VINSERTF64X4    $0x01, 32(R15)(DI*1), Z7, Z7
+	VSHUFF64X2      $0x88, Z7, Z5, Z8
+	VSHUFF64X2      $0xdd, Z7, Z5, Z5
+	VUNPCKLPS       Z4, Z2, Z7
+	VUNPCKHPS       Z4, Z2, Z2
+	VUNPCKLPS       Z8, Z6, Z4
+	VUNPCKHPS       Z8, Z6, Z6
+	VUNPCKLPD       Z4, Z7, Z8
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z6, Z2, Z7
+	VUNPCKHPD       Z6, Z2, Z2
+	VUNPCKLPS       Z1, Z0, Z6
 	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, 512(BX)(R12*1)
-	VMOVUPS         Z1, 576(BX)(R12*1)
-	VMOVUPS         Z4, 640(BX)(R12*1)
-	VMOVUPS         Z0, 704(BX)(R12*1)
-	VBROADCASTF32X4 48(R11), Z0
-	VINSERTF32X4    $0x01, 48(R13), Z0, Z0
-	VINSERTF32X4    $0x02, 48(R14), Z0, Z0
-	VINSERTF32X4    $0x03, 48(R15), Z0, Z0
-	VBROADCASTF32X4 48(R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, 48(R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x02, 48(R14)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, 48(R15)(SI*1), Z1, Z1
-	VBROADCASTF32X4 48(R11)(SI*2), Z2
-	VINSERTF32X4    $0x01, 48(R13)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x02, 48(R14)(SI*2), Z2, Z2
-	VINSERTF32X4    $0x03, 48(R15)(SI*2), Z2, Z2
-	VBROADCASTF32X4 48(R11)(DI*1), Z3
-	VINSERTF32X4    $0x01, 48(R13)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x02, 48(R14)(DI*1), Z3, Z3
-	VINSERTF32X4    $0x03, 48(R15)(DI*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
-	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, 768(BX)(R12*1)
+	VUNPCKLPS       Z5, Z3, Z1
+	VUNPCKHPS       Z5, Z3, Z3
+	VUNPCKLPD       Z1, Z6, Z5
+	VUNPCKHPD       Z1, Z6, Z1
+	VUNPCKLPD       Z3, Z0, Z6
+	VUNPCKHPD       Z3, Z0, Z0
+	VMOVUPS         Z8, 512(BX)(R12*1)
+	VMOVUPS         Z4, 576(BX)(R12*1)
+	VMOVUPS         Z7, 640(BX)(R12*1)
+	VMOVUPS         Z2, 704(BX)(R12*1)
+	VMOVUPS         Z5, 768(BX)(R12*1)
 	VMOVUPS         Z1, 832(BX)(R12*1)
-	VMOVUPS         Z4, 896(BX)(R12*1)
+	VMOVUPS         Z6, 896(BX)(R12*1)
 	VMOVUPS         Z0, 960(BX)(R12*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -27090,14 +28358,14 @@ loop1105:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1105
+	JNZ             loop1185
 
-skip1104:
+skip1184:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1106
+	JLE   skip1186
 
-loop1107:
+loop1187:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -27142,9 +28410,9 @@ loop1107:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1107
+	JNZ             loop1187
 
-skip1106:
+skip1186:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27152,7 +28420,7 @@ skip1106:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1103
+	JNZ        loop1183
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27163,7 +28431,7 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1108
+	JEQ          skip1188
 	VXORPS       X0, X0, X0
 	VCVTSD2SS    LaneArgs_Re+0(AX), X0, X0
 	VBROADCASTSS X0, Z0
@@ -27179,146 +28447,130 @@ TEXT ·lanesUnpackAVX512F32(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1109:
+loop1189:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1110
+	JLE   skip1190
 
-loop1111:
+loop1191:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
 	LEAQ            (R13)(SI*4), R14
 	LEAQ            (R14)(SI*4), R15
-	VBROADCASTF32X4 (BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 256(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 512(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 768(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 64(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 320(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 576(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 832(BX)(R12*1), Z6, Z6
-	VBROADCASTF32X4 128(BX)(R12*1), Z7
-	VINSERTF32X4    $0x01, 384(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x02, 640(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x03, 896(BX)(R12*1), Z7, Z7
-	VBROADCASTF32X4 192(BX)(R12*1), Z8
-	VINSERTF32X4    $0x01, 448(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x02, 704(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x03, 960(BX)(R12*1), Z8, Z8
-	VUNPCKLPS       Z6, Z5, Z9
+	VBROADCASTF64X4 (BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 256(BX)(R12*1), Z5, Z5
+	VBROADCASTF64X4 512(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 768(BX)(R12*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z5, Z7
+	VSHUFF64X2      $0xdd, Z6, Z5, Z5
+	VBROADCASTF64X4 64(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 320(BX)(R12*1), Z6, Z6
+	VBROADCASTF64X4 576(BX)(R12*1), Z8
+	VINSERTF64X4    $0x01, 832(BX)(R12*1), Z8, Z8
+	VSHUFF64X2      $0x88, Z8, Z6, Z9
+	VSHUFF64X2      $0xdd, Z8, Z6, Z6
+	VBROADCASTF64X4 128(BX)(R12*1), Z8
+	VINSERTF64X4    $0x01, 384(BX)(R12*1), Z8, Z8
+	VBROADCASTF64X4 640(BX)(R12*1), Z10
+	VINSERTF64X4    $0x01, 896(BX)(R12*1), Z10, Z10
+	VSHUFF64X2      $0x88, Z10, Z8, Z11
+	VSHUFF64X2      $0xdd, Z10, Z8, Z8
+	VBROADCASTF64X4 192(BX)(R12*1), Z10
+	VINSERTF64X4    $0x01, 448(BX)(R12*1), Z10, Z10
+	VBROADCASTF64X4 704(BX)(R12*1), Z12
+	VINSERTF64X4    $0x01, 960(BX)(R12*1), Z12, Z12
+	VSHUFF64X2      $0x88, Z12, Z10, Z13
+	VSHUFF64X2      $0xdd, Z12, Z10, Z10
+	VUNPCKLPS       Z9, Z7, Z12
+	VUNPCKHPS       Z9, Z7, Z7
+	VUNPCKLPS       Z13, Z11, Z9
+	VUNPCKHPS       Z13, Z11, Z11
+	VUNPCKLPD       Z9, Z12, Z13
+	VUNPCKHPD       Z9, Z12, Z9
+	VUNPCKLPD       Z11, Z7, Z12
+	VUNPCKHPD       Z11, Z7, Z7
+	VUNPCKLPS       Z6, Z5, Z11
 	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPS       Z8, Z7, Z6
-	VUNPCKHPS       Z8, Z7, Z7
-	VUNPCKLPD       Z6, Z9, Z8
-	VUNPCKHPD       Z6, Z9, Z6
-	VUNPCKLPD       Z7, Z5, Z9
-	VUNPCKHPD       Z7, Z5, Z5
-	VFMADD213PS     Z4, Z3, Z8
-	VFMADD213PS     Z4, Z3, Z6
+	VUNPCKLPS       Z10, Z8, Z6
+	VUNPCKHPS       Z10, Z8, Z8
+	VUNPCKLPD       Z6, Z11, Z10
+	VUNPCKHPD       Z6, Z11, Z6
+	VUNPCKLPD       Z8, Z5, Z11
+	VUNPCKHPD       Z8, Z5, Z5
+	VFMADD213PS     Z4, Z3, Z13
 	VFMADD213PS     Z4, Z3, Z9
-	VFMADD213PS     Z4, Z3, Z5
-	VMOVUPS         Z8, (R11)
-	VMOVUPS         Z6, (R11)(SI*1)
-	VMOVUPS         Z9, (R11)(SI*2)
-	VMOVUPS         Z5, (R11)(DI*1)
-	VBROADCASTF32X4 16(BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 272(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 528(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 784(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 80(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 336(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 592(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 848(BX)(R12*1), Z6, Z6
-	VBROADCASTF32X4 144(BX)(R12*1), Z7
-	VINSERTF32X4    $0x01, 400(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x02, 656(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x03, 912(BX)(R12*1), Z7, Z7
-	VBROADCASTF32X4 208(BX)(R12*1), Z8
-	VINSERTF32X4    $0x01, 464(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x02, 720(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x03, 976(BX)(R12*1), Z8, Z8
-	VUNPCKLPS       Z6, Z5, Z9
-	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPS       Z8, Z7, Z6
-	VUNPCKHPS       Z8, Z7, Z7
-	VUNPCKLPD       Z6, Z9, Z8
-	VUNPCKHPD       Z6, Z9, Z6
-	VUNPCKLPD       Z7, Z5, Z9
-	VUNPCKHPD       Z7, Z5, Z5
-	VFMADD213PS     Z4, Z3, Z8
+	VFMADD213PS     Z4, Z3, Z12
+	VFMADD213PS     Z4, Z3, Z7
+	VFMADD213PS     Z4, Z3, Z10
 	VFMADD213PS     Z4, Z3, Z6
-	VFMADD213PS     Z4, Z3, Z9
+	VFMADD213PS     Z4, Z3, Z11
 	VFMADD213PS     Z4, Z3, Z5
-	VMOVUPS         Z8, (R13)
+	VMOVUPS         Z13, (R11)
+	VMOVUPS         Z9, (R11)(SI*1)
+	VMOVUPS         Z12, (R11)(SI*2)
+	VMOVUPS         Z7, (R11)(DI*1)
+	VMOVUPS         Z10, (R13)
 	VMOVUPS         Z6, (R13)(SI*1)
-	VMOVUPS         Z9, (R13)(SI*2)
+	VMOVUPS         Z11, (R13)(SI*2)
 	VMOVUPS         Z5, (R13)(DI*1)
-	VBROADCASTF32X4 32(BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 288(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 544(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 800(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 96(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 352(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 608(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 864(BX)(R12*1), Z6, Z6
-	VBROADCASTF32X4 160(BX)(R12*1), Z7
-	VINSERTF32X4    $0x01, 416(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x02, 672(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x03, 928(BX)(R12*1), Z7, Z7
-	VBROADCASTF32X4 224(BX)(R12*1), Z8
-	VINSERTF32X4    $0x01, 480(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x02, 736(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x03, 992(BX)(R12*1), Z8, Z8
-	VUNPCKLPS       Z6, Z5, Z9
+	VBROADCASTF64X4 32(BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 288(BX)(R12*1), Z5, Z5
+	VBROADCASTF64X4 544(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 800(BX)(R12*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z5, Z7
+	VSHUFF64X2      $0xdd, Z6, Z5, Z5
+	VBROADCASTF64X4 96(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 352(BX)(R12*1), Z6, Z6
+	VBROADCASTF64X4 608(BX)(R12*1), Z8
+	VINSERTF64X4    $0x01, 864(BX)(R12*1), Z8, Z8
+	VSHUFF64X2      $0x88, Z8, Z6, Z9
+	VSHUFF64X2      $0xdd, Z8, Z6, Z6
+	VBROADCASTF64X4 160(BX)(R12*1), Z8
+	VINSERTF64X4    $0x01, 416(BX)(R12*1), Z8, Z8
+	VBROADCASTF64X4 672(BX)(R12*1), Z10
+	VINSERTF64X4    $0x01, 928(BX)(R12*1), Z10, Z10
+	VSHUFF64X2      $0x88, Z10, Z8, Z11
+	VSHUFF64X2      $0xdd, Z10, Z8, Z8
+	VBROADCASTF64X4 224(BX)(R12*1), Z10
+	VINSERTF64X4    $0x01, 480(BX)(R12*1), Z10, Z10
+	VBROADCASTF64X4 736(BX)(R12*1), Z12
+	VINSERTF64X4    $0x01, 992(BX)(R12*1), Z12, Z12
+	VSHUFF64X2      $0x88, Z12, Z10, Z13
+	VSHUFF64X2      $0xdd, Z12, Z10, Z10
+	VUNPCKLPS       Z9, Z7, Z12
+	VUNPCKHPS       Z9, Z7, Z7
+	VUNPCKLPS       Z13, Z11, Z9
+	VUNPCKHPS       Z13, Z11, Z11
+	VUNPCKLPD       Z9, Z12, Z13
+	VUNPCKHPD       Z9, Z12, Z9
+	VUNPCKLPD       Z11, Z7, Z12
+	VUNPCKHPD       Z11, Z7, Z7
+	VUNPCKLPS       Z6, Z5, Z11
 	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPS       Z8, Z7, Z6
-	VUNPCKHPS       Z8, Z7, Z7
-	VUNPCKLPD       Z6, Z9, Z8
-	VUNPCKHPD       Z6, Z9, Z6
-	VUNPCKLPD       Z7, Z5, Z9
-	VUNPCKHPD       Z7, Z5, Z5
-	VFMADD213PS     Z4, Z3, Z8
-	VFMADD213PS     Z4, Z3, Z6
+	VUNPCKLPS       Z10, Z8, Z6
+	VUNPCKHPS       Z10, Z8, Z8
+	VUNPCKLPD       Z6, Z11, Z10
+	VUNPCKHPD       Z6, Z11, Z6
+	VUNPCKLPD       Z8, Z5, Z11
+	VUNPCKHPD       Z8, Z5, Z5
+	VFMADD213PS     Z4, Z3, Z13
 	VFMADD213PS     Z4, Z3, Z9
-	VFMADD213PS     Z4, Z3, Z5
-	VMOVUPS         Z8, (R14)
-	VMOVUPS         Z6, (R14)(SI*1)
-	VMOVUPS         Z9, (R14)(SI*2)
-	VMOVUPS         Z5, (R14)(DI*1)
-	VBROADCASTF32X4 48(BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 304(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 560(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 816(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 112(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 368(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 624(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 880(BX)(R12*1), Z6, Z6
-	VBROADCASTF32X4 176(BX)(R12*1), Z7
-	VINSERTF32X4    $0x01, 432(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x02, 688(BX)(R12*1), Z7, Z7
-	VINSERTF32X4    $0x03, 944(BX)(R12*1), Z7, Z7
-	VBROADCASTF32X4 240(BX)(R12*1), Z8
-	VINSERTF32X4    $0x01, 496(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x02, 752(BX)(R12*1), Z8, Z8
-	VINSERTF32X4    $0x03, 1008(BX)(R12*1), Z8, Z8
-	VUNPCKLPS       Z6, Z5, Z9
-	VUNPCKHPS       Z6, Z5, Z5
-	VUNPCKLPS       Z8, Z7, Z6
-	VUNPCKHPS       Z8, Z7, Z7
-	VUNPCKLPD       Z6, Z9, Z8
-	VUNPCKHPD       Z6, Z9, Z6
-	VUNPCKLPD       Z7, Z5, Z9
-	VUNPCKHPD       Z7, Z5, Z5
-	VFMADD213PS     Z4, Z3, Z8
+	VFMADD213PS     Z4, Z3, Z12
+	VFMADD213PS     Z4, Z3, Z7
+	VFMADD213PS     Z4, Z3, Z10
 	VFMADD213PS     Z4, Z3, Z6
-	VFMADD213PS     Z4, Z3, Z9
+	VFMADD213PS     Z4, Z3, Z11
 	VFMADD213PS     Z4, Z3, Z5
-	VMOVUPS         Z8, (R15)
+	VMOVUPS         Z13, (R14)
+	VMOVUPS         Z9, (R14)(SI*1)
+	VMOVUPS         Z12, (R14)(SI*2)
+	VMOVUPS         Z7, (R14)(DI*1)
+	VMOVUPS         Z10, (R15)
 	VMOVUPS         Z6, (R15)(SI*1)
-	VMOVUPS         Z9, (R15)(SI*2)
+	VMOVUPS         Z11, (R15)(SI*2)
 	VMOVUPS         Z5, (R15)(DI*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -27354,14 +28606,14 @@ loop1111:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1111
+	JNZ             loop1191
 
-skip1110:
+skip1190:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1112
+	JLE   skip1192
 
-loop1113:
+loop1193:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -27410,9 +28662,9 @@ loop1113:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1113
+	JNZ           loop1193
 
-skip1112:
+skip1192:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27420,142 +28672,126 @@ skip1112:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1109
+	JNZ        loop1189
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1108:
+skip1188:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1114:
+loop1194:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1115
+	JLE   skip1195
 
-loop1116:
+loop1196:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
 	LEAQ            (R13)(SI*4), R14
 	LEAQ            (R14)(SI*4), R15
-	VBROADCASTF32X4 (BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 256(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 512(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 768(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 64(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 320(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 576(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 832(BX)(R12*1), Z1, Z1
-	VBROADCASTF32X4 128(BX)(R12*1), Z2
-	VINSERTF32X4    $0x01, 384(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x02, 640(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x03, 896(BX)(R12*1), Z2, Z2
-	VBROADCASTF32X4 192(BX)(R12*1), Z3
-	VINSERTF32X4    $0x01, 448(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x02, 704(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x03, 960(BX)(R12*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
+	VBROADCASTF64X4 (BX)(R12*1), Z0
+	VINSERTF64X4    $0x01, 256(BX)(R12*1), Z0, Z0
+	VBROADCASTF64X4 512(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 768(BX)(R12*1), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 64(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 320(BX)(R12*1), Z1, Z1
+	VBROADCASTF64X4 576(BX)(R12*1), Z3
+	VINSERTF64X4    $0x01, 832(BX)(R12*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VBROADCASTF64X4 128(BX)(R12*1), Z3
+	VINSERTF64X4    $0x01, 384(BX)(R12*1), Z3, Z3
+	VBROADCASTF64X4 640(BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 896(BX)(R12*1), Z5, Z5
+	VSHUFF64X2      $0x88, Z5, Z3, Z6
+	VSHUFF64X2      $0xdd, Z5, Z3, Z3
+	VBROADCASTF64X4 192(BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 448(BX)(R12*1), Z5, Z5
+	VBROADCASTF64X4 704(BX)(R12*1), Z7
+	VINSERTF64X4    $0x01, 960(BX)(R12*1), Z7, Z7
+	VSHUFF64X2      $0x88, Z7, Z5, Z8
+	VSHUFF64X2      $0xdd, Z7, Z5, Z5
+	VUNPCKLPS       Z4, Z2, Z7
+	VUNPCKHPS       Z4, Z2, Z2
+	VUNPCKLPS       Z8, Z6, Z4
+	VUNPCKHPS       Z8, Z6, Z6
+	VUNPCKLPD       Z4, Z7, Z8
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z6, Z2, Z7
+	VUNPCKHPD       Z6, Z2, Z2
+	VUNPCKLPS       Z1, Z0, Z6
 	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, (R11)
-	VMOVUPS         Z1, (R11)(SI*1)
-	VMOVUPS         Z4, (R11)(SI*2)
-	VMOVUPS         Z0, (R11)(DI*1)
-	VBROADCASTF32X4 16(BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 272(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 528(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 784(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 80(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 336(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 592(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 848(BX)(R12*1), Z1, Z1
-	VBROADCASTF32X4 144(BX)(R12*1), Z2
-	VINSERTF32X4    $0x01, 400(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x02, 656(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x03, 912(BX)(R12*1), Z2, Z2
-	VBROADCASTF32X4 208(BX)(R12*1), Z3
-	VINSERTF32X4    $0x01, 464(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x02, 720(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x03, 976(BX)(R12*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
-	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, (R13)
+	VUNPCKLPS       Z5, Z3, Z1
+	VUNPCKHPS       Z5, Z3, Z3
+	VUNPCKLPD       Z1, Z6, Z5
+	VUNPCKHPD       Z1, Z6, Z1
+	VUNPCKLPD       Z3, Z0, Z6
+	VUNPCKHPD       Z3, Z0, Z0
+	VMOVUPS         Z8, (R11)
+	VMOVUPS         Z4, (R11)(SI*1)
+	VMOVUPS         Z7, (R11)(SI*2)
+	VMOVUPS         Z2, (R11)(DI*1)
+	VMOVUPS         Z5, (R13)
 	VMOVUPS         Z1, (R13)(SI*1)
-	VMOVUPS         Z4, (R13)(SI*2)
+	VMOVUPS         Z6, (R13)(SI*2)
 	VMOVUPS         Z0, (R13)(DI*1)
-	VBROADCASTF32X4 32(BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 288(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 544(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 800(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 96(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 352(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 608(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 864(BX)(R12*1), Z1, Z1
-	VBROADCASTF32X4 160(BX)(R12*1), Z2
-	VINSERTF32X4    $0x01, 416(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x02, 672(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x03, 928(BX)(R12*1), Z2, Z2
-	VBROADCASTF32X4 224(BX)(R12*1), Z3
-	VINSERTF32X4    $0x01, 480(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x02, 736(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x03, 992(BX)(R12*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
+	VBROADCASTF64X4 32(BX)(R12*1), Z0
+	VINSERTF64X4    $0x01, 288(BX)(R12*1), Z0, Z0
+	VBROADCASTF64X4 544(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 800(BX)(R12*1), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 96(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 352(BX)(R12*1), Z1, Z1
+	VBROADCASTF64X4 608(BX)(R12*1), Z3
+	VINSERTF64X4    $0x01, 864(BX)(R12*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VBROADCASTF64X4 160(BX)(R12*1), Z3
+	VINSERTF64X4    $0x01, 416(BX)(R12*1), Z3, Z3
+	VBROADCASTF64X4 672(BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 928(BX)(R12*1), Z5, Z5
+	VSHUFF64X2      $0x88, Z5, Z3, Z6
+	VSHUFF64X2      $0xdd, Z5, Z3, Z3
+	VBROADCASTF64X4 224(BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 480(BX)(R12*1), Z5, Z5
+	VBROADCASTF64X4 736(BX)(R12*1), Z7
+	VINSERTF64X4    $0x01, 992(BX)(R12*1), Z7, Z7
+	VSHUFF64X2      $0x88, Z7, Z5, Z8
+	VSHUFF64X2      $0xdd, Z7, Z5, Z5
+	VUNPCKLPS       Z4, Z2, Z7
+	VUNPCKHPS       Z4, Z2, Z2
+	VUNPCKLPS       Z8, Z6, Z4
+	VUNPCKHPS       Z8, Z6, Z6
+	VUNPCKLPD       Z4, Z7, Z8
+	VUNPCKHPD       Z4, Z7, Z4
+	VUNPCKLPD       Z6, Z2, Z7
+	VUNPCKHPD       Z6, Z2, Z2
+	VUNPCKLPS       Z1, Z0, Z6
 	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, (R14)
-	VMOVUPS         Z1, (R14)(SI*1)
-	VMOVUPS         Z4, (R14)(SI*2)
-	VMOVUPS         Z0, (R14)(DI*1)
-	VBROADCASTF32X4 48(BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 304(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 560(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 816(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 112(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 368(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 624(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 880(BX)(R12*1), Z1, Z1
-	VBROADCASTF32X4 176(BX)(R12*1), Z2
-	VINSERTF32X4    $0x01, 432(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x02, 688(BX)(R12*1), Z2, Z2
-	VINSERTF32X4    $0x03, 944(BX)(R12*1), Z2, Z2
-	VBROADCASTF32X4 240(BX)(R12*1), Z3
-	VINSERTF32X4    $0x01, 496(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x02, 752(BX)(R12*1), Z3, Z3
-	VINSERTF32X4    $0x03, 1008(BX)(R12*1), Z3, Z3
-	VUNPCKLPS       Z1, Z0, Z4
-	VUNPCKHPS       Z1, Z0, Z0
-	VUNPCKLPS       Z3, Z2, Z1
-	VUNPCKHPS       Z3, Z2, Z2
-	VUNPCKLPD       Z1, Z4, Z3
-	VUNPCKHPD       Z1, Z4, Z1
-	VUNPCKLPD       Z2, Z0, Z4
-	VUNPCKHPD       Z2, Z0, Z0
-	VMOVUPS         Z3, (R15)
+	VUNPCKLPS       Z5, Z3, Z1
+	VUNPCKHPS       Z5, Z3, Z3
+	VUNPCKLPD       Z1, Z6, Z5
+	VUNPCKHPD       Z1, Z6, Z1
+	VUNPCKLPD       Z3, Z0, Z6
+	VUNPCKHPD       Z3, Z0, Z0
+	VMOVUPS         Z8, (R14)
+	VMOVUPS         Z4, (R14)(SI*1)
+	VMOVUPS         Z7, (R14)(SI*2)
+	VMOVUPS         Z2, (R14)(DI*1)
+	VMOVUPS         Z5, (R15)
 	VMOVUPS         Z1, (R15)(SI*1)
-	VMOVUPS         Z4, (R15)(SI*2)
+	VMOVUPS         Z6, (R15)(SI*2)
 	VMOVUPS         Z0, (R15)(DI*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -27591,14 +28827,14 @@ loop1116:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1116
+	JNZ             loop1196
 
-skip1115:
+skip1195:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1117
+	JLE   skip1197
 
-loop1118:
+loop1198:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -27643,9 +28879,9 @@ loop1118:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1118
+	JNZ           loop1198
 
-skip1117:
+skip1197:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -27653,7 +28889,7 @@ skip1117:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1114
+	JNZ        loop1194
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27674,19 +28910,19 @@ TEXT ·lanesCopyAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1119:
+loop1199:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1120:
+loop1200:
 	VMOVUPS     (DI), Z2
 	VFMADD213PS Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1120
+	JNZ         loop1200
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -27694,7 +28930,7 @@ loop1120:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1119
+	JNZ         loop1199
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -27708,9 +28944,9 @@ TEXT ·lanesDotAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1121
+	JLT  skip1201
 
-chunk1122:
+chunk1202:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27727,7 +28963,7 @@ chunk1122:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1123:
+loop1203:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -27748,9 +28984,9 @@ loop1123:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1124
+	JLE     skip1204
 
-loop1125:
+loop1205:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z8, Z0
@@ -27764,11 +29000,11 @@ loop1125:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1125
+	JNZ          loop1205
 
-skip1124:
+skip1204:
 	TESTQ   DI, DI
-	JEQ     skip1126
+	JEQ     skip1206
 	VMOVUPS (DI), Z8
 	VDIVPS  Z8, Z0, Z0
 	VDIVPS  Z8, Z1, Z1
@@ -27779,7 +29015,7 @@ skip1124:
 	VDIVPS  Z8, Z6, Z6
 	VDIVPS  Z8, Z7, Z7
 
-skip1126:
+skip1206:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -27805,20 +29041,20 @@ skip1126:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1123
+	JNZ        loop1203
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1122
+	JGE        chunk1202
 
-skip1121:
+skip1201:
 	CMPQ 8(SP), $0x00
-	JNE  skip1128
-	JMP  done1127
+	JNE  skip1208
+	JMP  done1207
 
-skip1128:
+skip1208:
 	CMPQ  8(SP), $0x01
-	JNE   skip1129
+	JNE   skip1209
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27833,30 +29069,30 @@ skip1128:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1130:
+loop1210:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1131
+	JLE     skip1211
 
-loop1132:
+loop1212:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1132
+	JNZ          loop1212
 
-skip1131:
+skip1211:
 	TESTQ   DI, DI
-	JEQ     skip1133
+	JEQ     skip1213
 	VMOVUPS (DI), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1133:
+skip1213:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -27868,12 +29104,12 @@ skip1133:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1130
-	JMP        done1127
+	JNZ        loop1210
+	JMP        done1207
 
-skip1129:
+skip1209:
 	CMPQ  8(SP), $0x02
-	JNE   skip1134
+	JNE   skip1214
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27889,7 +29125,7 @@ skip1129:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1135:
+loop1215:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -27898,25 +29134,25 @@ loop1135:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1136
+	JLE     skip1216
 
-loop1137:
+loop1217:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R13), Z2, Z0
 	VFNMADD231PS (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1137
+	JNZ          loop1217
 
-skip1136:
+skip1216:
 	TESTQ   DI, DI
-	JEQ     skip1138
+	JEQ     skip1218
 	VMOVUPS (DI), Z2
 	VDIVPS  Z2, Z0, Z0
 	VDIVPS  Z2, Z1, Z1
 
-skip1138:
+skip1218:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -27930,12 +29166,12 @@ skip1138:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1135
-	JMP        done1127
+	JNZ        loop1215
+	JMP        done1207
 
-skip1134:
+skip1214:
 	CMPQ  8(SP), $0x03
-	JNE   skip1139
+	JNE   skip1219
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -27952,7 +29188,7 @@ skip1134:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1140:
+loop1220:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -27963,9 +29199,9 @@ loop1140:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1141
+	JLE     skip1221
 
-loop1142:
+loop1222:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R13), Z3, Z0
 	VFNMADD231PS (R13)(R10*1), Z3, Z1
@@ -27973,17 +29209,17 @@ loop1142:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1142
+	JNZ          loop1222
 
-skip1141:
+skip1221:
 	TESTQ   DI, DI
-	JEQ     skip1143
+	JEQ     skip1223
 	VMOVUPS (DI), Z3
 	VDIVPS  Z3, Z0, Z0
 	VDIVPS  Z3, Z1, Z1
 	VDIVPS  Z3, Z2, Z2
 
-skip1143:
+skip1223:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -27999,12 +29235,12 @@ skip1143:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1140
-	JMP        done1127
+	JNZ        loop1220
+	JMP        done1207
 
-skip1139:
+skip1219:
 	CMPQ  8(SP), $0x04
-	JNE   skip1144
+	JNE   skip1224
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28021,7 +29257,7 @@ skip1139:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1145:
+loop1225:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28034,9 +29270,9 @@ loop1145:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1146
+	JLE     skip1226
 
-loop1147:
+loop1227:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R14), Z4, Z0
 	VFNMADD231PS (R14)(R10*1), Z4, Z1
@@ -28045,18 +29281,18 @@ loop1147:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1147
+	JNZ          loop1227
 
-skip1146:
+skip1226:
 	TESTQ   DI, DI
-	JEQ     skip1148
+	JEQ     skip1228
 	VMOVUPS (DI), Z4
 	VDIVPS  Z4, Z0, Z0
 	VDIVPS  Z4, Z1, Z1
 	VDIVPS  Z4, Z2, Z2
 	VDIVPS  Z4, Z3, Z3
 
-skip1148:
+skip1228:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28074,12 +29310,12 @@ skip1148:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1145
-	JMP        done1127
+	JNZ        loop1225
+	JMP        done1207
 
-skip1144:
+skip1224:
 	CMPQ  8(SP), $0x05
-	JNE   skip1149
+	JNE   skip1229
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28096,7 +29332,7 @@ skip1144:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1150:
+loop1230:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28111,9 +29347,9 @@ loop1150:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1151
+	JLE     skip1231
 
-loop1152:
+loop1232:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z5, Z0
@@ -28124,11 +29360,11 @@ loop1152:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1152
+	JNZ          loop1232
 
-skip1151:
+skip1231:
 	TESTQ   DI, DI
-	JEQ     skip1153
+	JEQ     skip1233
 	VMOVUPS (DI), Z5
 	VDIVPS  Z5, Z0, Z0
 	VDIVPS  Z5, Z1, Z1
@@ -28136,7 +29372,7 @@ skip1151:
 	VDIVPS  Z5, Z3, Z3
 	VDIVPS  Z5, Z4, Z4
 
-skip1153:
+skip1233:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28156,12 +29392,12 @@ skip1153:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1150
-	JMP        done1127
+	JNZ        loop1230
+	JMP        done1207
 
-skip1149:
+skip1229:
 	CMPQ  8(SP), $0x06
-	JNE   skip1154
+	JNE   skip1234
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28178,7 +29414,7 @@ skip1149:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1155:
+loop1235:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28195,9 +29431,9 @@ loop1155:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1156
+	JLE     skip1236
 
-loop1157:
+loop1237:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z6, Z0
@@ -28209,11 +29445,11 @@ loop1157:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1157
+	JNZ          loop1237
 
-skip1156:
+skip1236:
 	TESTQ   DI, DI
-	JEQ     skip1158
+	JEQ     skip1238
 	VMOVUPS (DI), Z6
 	VDIVPS  Z6, Z0, Z0
 	VDIVPS  Z6, Z1, Z1
@@ -28222,7 +29458,7 @@ skip1156:
 	VDIVPS  Z6, Z4, Z4
 	VDIVPS  Z6, Z5, Z5
 
-skip1158:
+skip1238:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28244,12 +29480,12 @@ skip1158:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1155
-	JMP        done1127
+	JNZ        loop1235
+	JMP        done1207
 
-skip1154:
+skip1234:
 	CMPQ  8(SP), $0x07
-	JNE   skip1159
+	JNE   skip1239
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28266,7 +29502,7 @@ skip1154:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1160:
+loop1240:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -28285,9 +29521,9 @@ loop1160:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1161
+	JLE     skip1241
 
-loop1162:
+loop1242:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PS (R14), Z7, Z0
@@ -28300,11 +29536,11 @@ loop1162:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1162
+	JNZ          loop1242
 
-skip1161:
+skip1241:
 	TESTQ   DI, DI
-	JEQ     skip1163
+	JEQ     skip1243
 	VMOVUPS (DI), Z7
 	VDIVPS  Z7, Z0, Z0
 	VDIVPS  Z7, Z1, Z1
@@ -28314,7 +29550,7 @@ skip1161:
 	VDIVPS  Z7, Z5, Z5
 	VDIVPS  Z7, Z6, Z6
 
-skip1163:
+skip1243:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -28338,11 +29574,11 @@ skip1163:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1160
-	JMP        done1127
+	JNZ        loop1240
+	JMP        done1207
 
-skip1159:
-done1127:
+skip1239:
+done1207:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28356,9 +29592,9 @@ TEXT ·lanesSubstituteAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1164
+	JLT  skip1244
 
-chunk1165:
+chunk1245:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28374,7 +29610,7 @@ chunk1165:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1166:
+loop1246:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -28387,9 +29623,9 @@ loop1166:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1167
+	JLE     skip1247
 
-loop1168:
+loop1248:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PS (R12), Z4, Z0
 	VFNMADD231PS (R12)(R9*1), Z4, Z1
@@ -28398,16 +29634,16 @@ loop1168:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1168
+	JNZ          loop1248
 
-skip1167:
+skip1247:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1169
+	JEQ     skip1249
 	VMOVUPS (R12), Z4
 	VDIVPS  Z4, Z0, Z0
 
-skip1169:
+skip1249:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PS (R12)(R9*1), Z0, Z1
 	VFNMADD231PS (R12)(R9*2), Z0, Z2
@@ -28415,35 +29651,35 @@ skip1169:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1170
+	JEQ          skip1250
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1170:
+skip1250:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PS (R12)(R9*2), Z1, Z2
 	VFNMADD231PS (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1171
+	JEQ          skip1251
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1171:
+skip1251:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PS (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1172
+	JEQ          skip1252
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPS       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1172:
+skip1252:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -28454,20 +29690,20 @@ skip1172:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1166
+	JNZ        loop1246
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1165
+	JGE        chunk1245
 
-skip1164:
+skip1244:
 	CMPQ 8(SP), $0x00
-	JNE  skip1174
-	JMP  done1173
+	JNE  skip1254
+	JMP  done1253
 
-skip1174:
+skip1254:
 	CMPQ  8(SP), $0x01
-	JNE   skip1175
+	JNE   skip1255
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28481,31 +29717,31 @@ skip1174:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1176:
+loop1256:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1177
+	JLE     skip1257
 
-loop1178:
+loop1258:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PS (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1178
+	JNZ          loop1258
 
-skip1177:
+skip1257:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1179
+	JEQ     skip1259
 	VMOVUPS (R10), Z1
 	VDIVPS  Z1, Z0, Z0
 
-skip1179:
+skip1259:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -28516,12 +29752,12 @@ skip1179:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1176
-	JMP        done1173
+	JNZ        loop1256
+	JMP        done1253
 
-skip1175:
+skip1255:
 	CMPQ  8(SP), $0x02
-	JNE   skip1180
+	JNE   skip1260
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28536,7 +29772,7 @@ skip1175:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1181:
+loop1261:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -28545,36 +29781,36 @@ loop1181:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1182
+	JLE     skip1262
 
-loop1183:
+loop1263:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PS (R11), Z2, Z0
 	VFNMADD231PS (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1183
+	JNZ          loop1263
 
-skip1182:
+skip1262:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1184
+	JEQ     skip1264
 	VMOVUPS (R11), Z2
 	VDIVPS  Z2, Z0, Z0
 
-skip1184:
+skip1264:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1185
+	JEQ          skip1265
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1185:
+skip1265:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -28585,12 +29821,12 @@ skip1185:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1181
-	JMP        done1173
+	JNZ        loop1261
+	JMP        done1253
 
-skip1180:
+skip1260:
 	CMPQ  8(SP), $0x03
-	JNE   skip1186
+	JNE   skip1266
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -28606,7 +29842,7 @@ skip1180:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1187:
+loop1267:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -28617,9 +29853,9 @@ loop1187:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1188
+	JLE     skip1268
 
-loop1189:
+loop1269:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS (R11), Z3, Z0
 	VFNMADD231PS (R11)(R9*1), Z3, Z1
@@ -28627,39 +29863,39 @@ loop1189:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1189
+	JNZ          loop1269
 
-skip1188:
+skip1268:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1190
+	JEQ     skip1270
 	VMOVUPS (R11), Z3
 	VDIVPS  Z3, Z0, Z0
 
-skip1190:
+skip1270:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PS (R11)(R9*1), Z0, Z1
 	VFNMADD231PS (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1191
+	JEQ          skip1271
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1191:
+skip1271:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PS (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1192
+	JEQ          skip1272
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPS       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1192:
+skip1272:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -28670,11 +29906,11 @@ skip1192:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1187
-	JMP        done1173
+	JNZ        loop1267
+	JMP        done1253
 
-skip1186:
-done1173:
+skip1266:
+done1253:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28690,7 +29926,7 @@ TEXT ·lanesPivotAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1193:
+loop1273:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -28699,9 +29935,9 @@ loop1193:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1194
+	JLE     skip1274
 
-loop1195:
+loop1275:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -28710,9 +29946,9 @@ loop1195:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1195
+	JNZ       loop1275
 
-skip1194:
+skip1274:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -28721,7 +29957,7 @@ skip1194:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1193
+	JNZ        loop1273
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -28735,9 +29971,9 @@ TEXT ·lanesSwapAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1196
+	JLT  skip1276
 
-chunk1197:
+chunk1277:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28748,7 +29984,7 @@ chunk1197:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1198:
+loop1278:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -28762,7 +29998,7 @@ loop1198:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1199:
+loop1279:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -28802,7 +30038,7 @@ loop1199:
 	VPADDD     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1199
+	JNZ        loop1279
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -28819,20 +30055,20 @@ loop1199:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1198
+	JNZ        loop1278
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1197
+	JGE        chunk1277
 
-skip1196:
+skip1276:
 	CMPQ 8(SP), $0x00
-	JNE  skip1201
-	JMP  done1200
+	JNE  skip1281
+	JMP  done1280
 
-skip1201:
+skip1281:
 	CMPQ         8(SP), $0x01
-	JNE          skip1202
+	JNE          skip1282
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28843,14 +30079,14 @@ skip1201:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1203:
+loop1283:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBD (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1204:
+loop1284:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -28862,7 +30098,7 @@ loop1204:
 	VPADDD     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1204
+	JNZ        loop1284
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -28872,12 +30108,12 @@ loop1204:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1203
-	JMP        done1200
+	JNZ        loop1283
+	JMP        done1280
 
-skip1202:
+skip1282:
 	CMPQ         8(SP), $0x02
-	JNE          skip1205
+	JNE          skip1285
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28888,7 +30124,7 @@ skip1202:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1206:
+loop1286:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBD (BX), Z3
@@ -28896,7 +30132,7 @@ loop1206:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1207:
+loop1287:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -28912,7 +30148,7 @@ loop1207:
 	VPADDD     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1207
+	JNZ        loop1287
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -28923,12 +30159,12 @@ loop1207:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1206
-	JMP        done1200
+	JNZ        loop1286
+	JMP        done1280
 
-skip1205:
+skip1285:
 	CMPQ         8(SP), $0x03
-	JNE          skip1208
+	JNE          skip1288
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28939,7 +30175,7 @@ skip1205:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1209:
+loop1289:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -28948,7 +30184,7 @@ loop1209:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1210:
+loop1290:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -28968,7 +30204,7 @@ loop1210:
 	VPADDD     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1210
+	JNZ        loop1290
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -28980,12 +30216,12 @@ loop1210:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1209
-	JMP        done1200
+	JNZ        loop1289
+	JMP        done1280
 
-skip1208:
+skip1288:
 	CMPQ         8(SP), $0x04
-	JNE          skip1211
+	JNE          skip1291
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -28996,7 +30232,7 @@ skip1208:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1212:
+loop1292:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29006,7 +30242,7 @@ loop1212:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1213:
+loop1293:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29030,7 +30266,7 @@ loop1213:
 	VPADDD     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1213
+	JNZ        loop1293
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29043,12 +30279,12 @@ loop1213:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1212
-	JMP        done1200
+	JNZ        loop1292
+	JMP        done1280
 
-skip1211:
+skip1291:
 	CMPQ         8(SP), $0x05
-	JNE          skip1214
+	JNE          skip1294
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29059,7 +30295,7 @@ skip1211:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1215:
+loop1295:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29070,7 +30306,7 @@ loop1215:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1216:
+loop1296:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29098,7 +30334,7 @@ loop1216:
 	VPADDD     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1216
+	JNZ        loop1296
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29112,12 +30348,12 @@ loop1216:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1215
-	JMP        done1200
+	JNZ        loop1295
+	JMP        done1280
 
-skip1214:
+skip1294:
 	CMPQ         8(SP), $0x06
-	JNE          skip1217
+	JNE          skip1297
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29128,7 +30364,7 @@ skip1214:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1218:
+loop1298:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29140,7 +30376,7 @@ loop1218:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1219:
+loop1299:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29172,7 +30408,7 @@ loop1219:
 	VPADDD     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1219
+	JNZ        loop1299
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29187,12 +30423,12 @@ loop1219:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1218
-	JMP        done1200
+	JNZ        loop1298
+	JMP        done1280
 
-skip1217:
+skip1297:
 	CMPQ         8(SP), $0x07
-	JNE          skip1220
+	JNE          skip1300
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -29203,7 +30439,7 @@ skip1217:
 	VBROADCASTSS bits1_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1221:
+loop1301:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -29216,7 +30452,7 @@ loop1221:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1222:
+loop1302:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -29252,7 +30488,7 @@ loop1222:
 	VPADDD     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1222
+	JNZ        loop1302
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -29268,11 +30504,722 @@ loop1222:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1221
-	JMP        done1200
+	JNZ        loop1301
+	JMP        done1280
 
-skip1220:
-done1200:
+skip1300:
+done1280:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesEliminateAVX512F32(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesEliminateAVX512F32(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x08
+	JLT  skip1303
+
+chunk1304:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1305:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	VMOVUPS   320(DX), Z12
+	VMOVUPS   320(DX), Z13
+	VMOVUPS   384(DX), Z14
+	VMOVUPS   384(DX), Z15
+	VMOVUPS   448(DX), Z16
+	VMOVUPS   448(DX), Z17
+	MOVQ      DX, R9
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1306:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z18, Z18
+	VPCMPEQD  Z18, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z7, K1, Z7
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	VBLENDMPS 256(R9), Z11, K1, Z11
+	VBLENDMPS 320(R9), Z13, K1, Z13
+	VBLENDMPS 384(R9), Z15, K1, Z15
+	VBLENDMPS 448(R9), Z17, K1, Z17
+	DECQ      R10
+	JNZ       loop1306
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1307:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z18, Z18
+	VPCMPEQD     Z18, Z1, K1
+	VMOVUPS      (R9), Z19
+	VMOVUPS      (R10), Z20
+	VBLENDMPS    Z2, Z20, K1, Z20
+	VFNMADD231PS Z3, Z19, Z20
+	VMOVUPS      Z20, (R10)
+	VMOVUPS      64(R10), Z20
+	VBLENDMPS    Z4, Z20, K1, Z20
+	VFNMADD231PS Z5, Z19, Z20
+	VMOVUPS      Z20, 64(R10)
+	VMOVUPS      128(R10), Z20
+	VBLENDMPS    Z6, Z20, K1, Z20
+	VFNMADD231PS Z7, Z19, Z20
+	VMOVUPS      Z20, 128(R10)
+	VMOVUPS      192(R10), Z20
+	VBLENDMPS    Z8, Z20, K1, Z20
+	VFNMADD231PS Z9, Z19, Z20
+	VMOVUPS      Z20, 192(R10)
+	VMOVUPS      256(R10), Z20
+	VBLENDMPS    Z10, Z20, K1, Z20
+	VFNMADD231PS Z11, Z19, Z20
+	VMOVUPS      Z20, 256(R10)
+	VMOVUPS      320(R10), Z20
+	VBLENDMPS    Z12, Z20, K1, Z20
+	VFNMADD231PS Z13, Z19, Z20
+	VMOVUPS      Z20, 320(R10)
+	VMOVUPS      384(R10), Z20
+	VBLENDMPS    Z14, Z20, K1, Z20
+	VFNMADD231PS Z15, Z19, Z20
+	VMOVUPS      Z20, 384(R10)
+	VMOVUPS      448(R10), Z20
+	VBLENDMPS    Z16, Z20, K1, Z20
+	VFNMADD231PS Z17, Z19, Z20
+	VMOVUPS      Z20, 448(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1307
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	VMOVUPS      Z15, 384(DX)
+	VMOVUPS      Z17, 448(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1305
+	ADDQ         $0x08, (SP)
+	SUBQ         $0x08, 8(SP)
+	CMPQ         8(SP), $0x08
+	JGE          chunk1304
+
+skip1303:
+	CMPQ 8(SP), $0x00
+	JNE  skip1309
+	JMP  done1308
+
+skip1309:
+	CMPQ         8(SP), $0x01
+	JNE          skip1310
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1311:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	MOVQ      DX, R9
+	VXORPS    Z4, Z4, Z4
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1312:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z4, Z4
+	VPCMPEQD  Z4, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	DECQ      R10
+	JNZ       loop1312
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z4, Z4, Z4
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1313:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z4, Z4
+	VPCMPEQD     Z4, Z1, K1
+	VMOVUPS      (R9), Z5
+	VMOVUPS      (R10), Z6
+	VBLENDMPS    Z2, Z6, K1, Z6
+	VFNMADD231PS Z3, Z5, Z6
+	VMOVUPS      Z6, (R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1313
+	VMOVUPS      Z3, (DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1311
+	JMP          done1308
+
+skip1310:
+	CMPQ         8(SP), $0x02
+	JNE          skip1314
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1315:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	MOVQ      DX, R9
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1316:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z6, Z6
+	VPCMPEQD  Z6, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	DECQ      R10
+	JNZ       loop1316
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1317:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z6, Z6
+	VPCMPEQD     Z6, Z1, K1
+	VMOVUPS      (R9), Z7
+	VMOVUPS      (R10), Z8
+	VBLENDMPS    Z2, Z8, K1, Z8
+	VFNMADD231PS Z3, Z7, Z8
+	VMOVUPS      Z8, (R10)
+	VMOVUPS      64(R10), Z8
+	VBLENDMPS    Z4, Z8, K1, Z8
+	VFNMADD231PS Z5, Z7, Z8
+	VMOVUPS      Z8, 64(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1317
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1315
+	JMP          done1308
+
+skip1314:
+	CMPQ         8(SP), $0x03
+	JNE          skip1318
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1319:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	MOVQ      DX, R9
+	VXORPS    Z8, Z8, Z8
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1320:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z8, Z8
+	VPCMPEQD  Z8, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z7, K1, Z7
+	DECQ      R10
+	JNZ       loop1320
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z8, Z8, Z8
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1321:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z8, Z8
+	VPCMPEQD     Z8, Z1, K1
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (R10), Z10
+	VBLENDMPS    Z2, Z10, K1, Z10
+	VFNMADD231PS Z3, Z9, Z10
+	VMOVUPS      Z10, (R10)
+	VMOVUPS      64(R10), Z10
+	VBLENDMPS    Z4, Z10, K1, Z10
+	VFNMADD231PS Z5, Z9, Z10
+	VMOVUPS      Z10, 64(R10)
+	VMOVUPS      128(R10), Z10
+	VBLENDMPS    Z6, Z10, K1, Z10
+	VFNMADD231PS Z7, Z9, Z10
+	VMOVUPS      Z10, 128(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1321
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1319
+	JMP          done1308
+
+skip1318:
+	CMPQ         8(SP), $0x04
+	JNE          skip1322
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1323:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	MOVQ      DX, R9
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1324:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z10, Z10
+	VPCMPEQD  Z10, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z7, K1, Z7
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	DECQ      R10
+	JNZ       loop1324
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1325:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z10, Z10
+	VPCMPEQD     Z10, Z1, K1
+	VMOVUPS      (R9), Z11
+	VMOVUPS      (R10), Z12
+	VBLENDMPS    Z2, Z12, K1, Z12
+	VFNMADD231PS Z3, Z11, Z12
+	VMOVUPS      Z12, (R10)
+	VMOVUPS      64(R10), Z12
+	VBLENDMPS    Z4, Z12, K1, Z12
+	VFNMADD231PS Z5, Z11, Z12
+	VMOVUPS      Z12, 64(R10)
+	VMOVUPS      128(R10), Z12
+	VBLENDMPS    Z6, Z12, K1, Z12
+	VFNMADD231PS Z7, Z11, Z12
+	VMOVUPS      Z12, 128(R10)
+	VMOVUPS      192(R10), Z12
+	VBLENDMPS    Z8, Z12, K1, Z12
+	VFNMADD231PS Z9, Z11, Z12
+	VMOVUPS      Z12, 192(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1325
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1323
+	JMP          done1308
+
+skip1322:
+	CMPQ         8(SP), $0x05
+	JNE          skip1326
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1327:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	MOVQ      DX, R9
+	VXORPS    Z12, Z12, Z12
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1328:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z12, Z12
+	VPCMPEQD  Z12, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z7, K1, Z7
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	VBLENDMPS 256(R9), Z11, K1, Z11
+	DECQ      R10
+	JNZ       loop1328
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z12, Z12, Z12
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1329:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z12, Z12
+	VPCMPEQD     Z12, Z1, K1
+	VMOVUPS      (R9), Z13
+	VMOVUPS      (R10), Z14
+	VBLENDMPS    Z2, Z14, K1, Z14
+	VFNMADD231PS Z3, Z13, Z14
+	VMOVUPS      Z14, (R10)
+	VMOVUPS      64(R10), Z14
+	VBLENDMPS    Z4, Z14, K1, Z14
+	VFNMADD231PS Z5, Z13, Z14
+	VMOVUPS      Z14, 64(R10)
+	VMOVUPS      128(R10), Z14
+	VBLENDMPS    Z6, Z14, K1, Z14
+	VFNMADD231PS Z7, Z13, Z14
+	VMOVUPS      Z14, 128(R10)
+	VMOVUPS      192(R10), Z14
+	VBLENDMPS    Z8, Z14, K1, Z14
+	VFNMADD231PS Z9, Z13, Z14
+	VMOVUPS      Z14, 192(R10)
+	VMOVUPS      256(R10), Z14
+	VBLENDMPS    Z10, Z14, K1, Z14
+	VFNMADD231PS Z11, Z13, Z14
+	VMOVUPS      Z14, 256(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1329
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1327
+	JMP          done1308
+
+skip1326:
+	CMPQ         8(SP), $0x06
+	JNE          skip1330
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1331:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	VMOVUPS   320(DX), Z12
+	VMOVUPS   320(DX), Z13
+	MOVQ      DX, R9
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1332:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z14, Z14
+	VPCMPEQD  Z14, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z7, K1, Z7
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	VBLENDMPS 256(R9), Z11, K1, Z11
+	VBLENDMPS 320(R9), Z13, K1, Z13
+	DECQ      R10
+	JNZ       loop1332
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1333:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z14, Z14
+	VPCMPEQD     Z14, Z1, K1
+	VMOVUPS      (R9), Z15
+	VMOVUPS      (R10), Z16
+	VBLENDMPS    Z2, Z16, K1, Z16
+	VFNMADD231PS Z3, Z15, Z16
+	VMOVUPS      Z16, (R10)
+	VMOVUPS      64(R10), Z16
+	VBLENDMPS    Z4, Z16, K1, Z16
+	VFNMADD231PS Z5, Z15, Z16
+	VMOVUPS      Z16, 64(R10)
+	VMOVUPS      128(R10), Z16
+	VBLENDMPS    Z6, Z16, K1, Z16
+	VFNMADD231PS Z7, Z15, Z16
+	VMOVUPS      Z16, 128(R10)
+	VMOVUPS      192(R10), Z16
+	VBLENDMPS    Z8, Z16, K1, Z16
+	VFNMADD231PS Z9, Z15, Z16
+	VMOVUPS      Z16, 192(R10)
+	VMOVUPS      256(R10), Z16
+	VBLENDMPS    Z10, Z16, K1, Z16
+	VFNMADD231PS Z11, Z15, Z16
+	VMOVUPS      Z16, 256(R10)
+	VMOVUPS      320(R10), Z16
+	VBLENDMPS    Z12, Z16, K1, Z16
+	VFNMADD231PS Z13, Z15, Z16
+	VMOVUPS      Z16, 320(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1333
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1331
+	JMP          done1308
+
+skip1330:
+	CMPQ         8(SP), $0x07
+	JNE          skip1334
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1335:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	VMOVUPS   320(DX), Z12
+	VMOVUPS   320(DX), Z13
+	VMOVUPS   384(DX), Z14
+	VMOVUPS   384(DX), Z15
+	MOVQ      DX, R9
+	VXORPS    Z16, Z16, Z16
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1336:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z16, Z16
+	VPCMPEQD  Z16, Z1, K1
+	VBLENDMPS (R9), Z3, K1, Z3
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z7, K1, Z7
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	VBLENDMPS 256(R9), Z11, K1, Z11
+	VBLENDMPS 320(R9), Z13, K1, Z13
+	VBLENDMPS 384(R9), Z15, K1, Z15
+	DECQ      R10
+	JNZ       loop1336
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z16, Z16, Z16
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1337:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z16, Z16
+	VPCMPEQD     Z16, Z1, K1
+	VMOVUPS      (R9), Z17
+	VMOVUPS      (R10), Z18
+	VBLENDMPS    Z2, Z18, K1, Z18
+	VFNMADD231PS Z3, Z17, Z18
+	VMOVUPS      Z18, (R10)
+	VMOVUPS      64(R10), Z18
+	VBLENDMPS    Z4, Z18, K1, Z18
+	VFNMADD231PS Z5, Z17, Z18
+	VMOVUPS      Z18, 64(R10)
+	VMOVUPS      128(R10), Z18
+	VBLENDMPS    Z6, Z18, K1, Z18
+	VFNMADD231PS Z7, Z17, Z18
+	VMOVUPS      Z18, 128(R10)
+	VMOVUPS      192(R10), Z18
+	VBLENDMPS    Z8, Z18, K1, Z18
+	VFNMADD231PS Z9, Z17, Z18
+	VMOVUPS      Z18, 192(R10)
+	VMOVUPS      256(R10), Z18
+	VBLENDMPS    Z10, Z18, K1, Z18
+	VFNMADD231PS Z11, Z17, Z18
+	VMOVUPS      Z18, 256(R10)
+	VMOVUPS      320(R10), Z18
+	VBLENDMPS    Z12, Z18, K1, Z18
+	VFNMADD231PS Z13, Z17, Z18
+	VMOVUPS      Z18, 320(R10)
+	VMOVUPS      384(R10), Z18
+	VBLENDMPS    Z14, Z18, K1, Z18
+	VFNMADD231PS Z15, Z17, Z18
+	VMOVUPS      Z18, 384(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1337
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	VMOVUPS      Z15, 384(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1335
+	JMP          done1308
+
+skip1334:
+done1308:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29289,7 +31236,7 @@ TEXT ·lanesDivideAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1223:
+loop1338:
 	VMOVUPS   (BX), Z3
 	VANDNPS   Z3, Z0, Z4
 	VCMPPS    $0x00, Z1, Z4, K1
@@ -29297,13 +31244,13 @@ loop1223:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1224:
+loop1339:
 	VMOVUPS    (DI), Z4
 	VDIVPS     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1224
+	JNZ        loop1339
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29311,7 +31258,7 @@ loop1224:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1223
+	JNZ        loop1338
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29327,7 +31274,7 @@ TEXT ·lanesRootAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1225:
+loop1340:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPS  Z2, Z1, Z2
@@ -29336,9 +31283,9 @@ loop1225:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1226
+	JLE     skip1341
 
-loop1227:
+loop1342:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPS  Z2, Z3, Z3
@@ -29346,9 +31293,9 @@ loop1227:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1227
+	JNZ     loop1342
 
-skip1226:
+skip1341:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29356,7 +31303,7 @@ skip1226:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1225
+	JNZ        loop1340
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29370,11 +31317,11 @@ TEXT ·lanesCheckAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1228:
+loop1343:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1229:
+loop1344:
 	VMOVUPS    (DI), Z0
 	VSUBPS     Z0, Z0, Z1
 	VCMPPS     $0x08, Z1, Z0, K1
@@ -29382,14 +31329,14 @@ loop1229:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1229
+	JNZ        loop1344
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1228
+	JNZ        loop1343
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -29404,51 +31351,140 @@ TEXT ·lanesPeaksAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1230:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1345:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop1231:
-	VMOVUPS Z1, (DI)
-	VMOVUPS Z1, 128(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop1231
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop1346:
+	VMOVUPS Z1, (R9)
+	VMOVUPS Z1, 128(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop1346
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip1347
 
-loop1232:
+chunk1348:
 	VXORPS Z2, Z2, Z2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop1233:
-	VMOVUPS    (R11), Z3
-	VANDNPS    Z3, Z0, Z3
-	VMAXPS     Z3, Z2, Z2
-	VMAXPS     (R10), Z3, Z3
-	VMOVUPS    Z3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop1233
-	VMOVUPS    Z2, 64(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop1232
+loop1349:
+	VMOVUPS (R12), Z6
+	VANDNPS Z6, Z0, Z6
+	VMAXPS  Z6, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z7
+	VANDNPS Z7, Z0, Z7
+	VMAXPS  Z7, Z3, Z3
+	VMOVUPS (R12)(SI*2), Z8
+	VANDNPS Z8, Z0, Z8
+	VMAXPS  Z8, Z4, Z4
+	VMOVUPS (R12)(DI*1), Z9
+	VANDNPS Z9, Z0, Z9
+	VMAXPS  Z9, Z5, Z5
+	VMAXPS  Z7, Z6, Z6
+	VMAXPS  Z9, Z8, Z7
+	VMAXPS  Z7, Z6, Z6
+	VMAXPS  (R13), Z6, Z6
+	VMOVUPS Z6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1349
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z4, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z5, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk1348
+
+skip1347:
+	CMPQ R11, $0x02
+	JLT  skip1350
+
+chunk1351:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1352:
+	VMOVUPS (R12), Z4
+	VANDNPS Z4, Z0, Z4
+	VMAXPS  Z4, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z5
+	VANDNPS Z5, Z0, Z5
+	VMAXPS  Z5, Z3, Z3
+	VMAXPS  Z5, Z4, Z4
+	VMAXPS  (R13), Z4, Z4
+	VMOVUPS Z4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1352
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk1351
+
+skip1350:
+	CMPQ R11, $0x01
+	JLT  skip1353
+
+chunk1354:
+	VXORPS Z2, Z2, Z2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1355:
+	VMOVUPS (R12), Z3
+	VANDNPS Z3, Z0, Z3
+	VMAXPS  Z3, Z2, Z2
+	VMAXPS  (R13), Z3, Z3
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1355
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk1354
+
+skip1353:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop1230
+	DECQ       R8
+	JNZ        loop1345
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29464,13 +31500,13 @@ TEXT ·lanesRaiseAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1234:
+loop1356:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop1235:
+loop1357:
 	VMOVUPS    (R10), Z1
 	VANDNPS    Z1, Z0, Z1
 	VMAXPS     (R8), Z1, Z2
@@ -29481,7 +31517,7 @@ loop1235:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop1235
+	JNZ        loop1357
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29490,14 +31526,14 @@ loop1235:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1234
+	JNZ        loop1356
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX512F32(args *LaneArgs)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
-TEXT ·lanesScreenAVX512F32(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -29511,94 +31547,80 @@ TEXT ·lanesScreenAVX512F32(SB), NOSPLIT, $8-8
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
+	VBROADCASTSS bits1_32<>+0(SB), Z4
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1236:
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
-	VXORPS       Z5, Z5, Z5
+loop1358:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row1237:
+row1359:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Z6
-	VMOVUPS      128(R10), Z7
-	VMOVUPS      64(R10), Z8
-	VANDNPS      Z6, Z0, Z9
-	VMOVUPS      Z9, Z10
-	VFNMADD231PS Z8, Z1, Z10
-	VMAXPS       Z10, Z5, Z5
-	VANDPS       Z0, Z7, Z10
-	VORPS        Z10, Z8, Z8
-	VADDPS       Z8, Z7, Z7
-	VDIVPS       Z6, Z7, Z6
-	VANDNPS      Z6, Z0, Z7
-	VCMPPS       $0x15, Z3, Z7, K1
-	VXORPS       Z7, Z7, Z7
-	VBLENDMPS    Z7, Z4, K1, Z4
+	VMOVUPS      (R11), Z7
+	VMOVUPS      128(R10), Z8
+	VMOVUPS      64(R10), Z9
+	VANDNPS      Z7, Z0, Z10
+	VMOVUPS      Z10, Z11
+	VFNMADD231PS Z9, Z1, Z11
+	VMAXPS       Z11, Z6, Z6
+	VANDPS       Z0, Z8, Z11
+	VORPS        Z11, Z9, Z9
+	VADDPS       Z9, Z8, Z8
+	VDIVPS       Z7, Z8, Z7
+	VANDNPS      Z7, Z0, Z8
+	VCMPPS       $0x15, Z3, Z8, K1
+	VXORPS       Z8, Z8, Z8
+	VBLENDMPS    Z8, Z5, K1, Z5
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip1238
+	VPMOVZXBD    (R12), Z8
+	VMOVUPS      (R10), Z9
+	TESTQ        R13, R13
+	JLE          skip1360
 
-loop1239:
+loop1361:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Z7
-	VMOVUPS      128(R14), Z8
-	VFNMADD231PS Z7, Z6, Z8
-	VMOVUPS      Z8, 128(R14)
-	VANDNPS      Z7, Z0, Z7
-	VMAXPS       Z7, Z9, Z8
-	VMOVUPS      Z8, Z9
-	VFNMADD231PS 64(R14), Z1, Z7
-	VMAXPS       Z7, Z5, Z5
-	DECQ         BP
-	JNZ          loop1239
+	VMOVUPS      (R15), Z11
+	VMOVUPS      128(R14), Z12
+	VFNMADD231PS Z11, Z7, Z12
+	VMOVUPS      Z12, 128(R14)
+	VANDNPS      Z11, Z0, Z11
+	VMAXPS       Z11, Z10, Z10
+	VFNMADD231PS 64(R14), Z1, Z11
+	VMAXPS       Z11, Z6, Z6
+	VPCMPEQD     Z4, Z8, K1
+	VMOVUPS      (R14), Z11
+	VBLENDMPS    Z9, Z11, K1, Z2
+	VMOVUPS      Z2, (R14)
+	VBLENDMPS    Z11, Z9, K1, Z9
+	VPSUBD       Z4, Z8, Z8
+	DECQ         R13
+	JNZ          loop1361
 
-skip1238:
-	VBROADCASTSS bits3e800000_32<>+0(SB), Z6
-	VMULPS       Z6, Z9, Z6
-	VMOVUPS      (R10), Z7
-	VMOVUPS      (R10), Z8
-	VPMOVZXBD    (R12), Z9
-	MOVQ         R10, R14
-	VXORPS       Z10, Z10, Z10
-	VBROADCASTSS bits1_32<>+0(SB), Z11
-	TESTQ        R13, R13
-	JLE          skip1240
-
-loop1241:
-	VPADDD    Z11, Z10, Z10
-	VPCMPEQD  Z10, Z9, K1
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Z12
-	VBLENDMPS Z12, Z8, K1, Z8
-	VBLENDMPS Z7, Z12, K1, Z2
-	VMOVUPS   Z2, (R14)
-	DECQ      R13
-	JNZ       loop1241
-
-skip1240:
-	VFNMADD231PS Z8, Z1, Z6
-	VMAXPS       Z6, Z5, Z5
+skip1360:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Z7
+	VMULPS       Z7, Z10, Z7
+	VFNMADD231PS Z9, Z1, Z7
+	VMAXPS       Z7, Z6, Z6
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row1237
+	JNE          row1359
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z6, Z7, K1
 	VXORPS       Z6, Z6, Z6
-	VCMPPS       $0x11, Z5, Z6, K1
-	VXORPS       Z5, Z5, Z5
-	VBLENDMPS    Z5, Z4, K1, Z4
-	VXORPS       Z5, Z5, Z5
-	VMOVUPS      Z4, (SI)
+	VBLENDMPS    Z6, Z5, K1, Z5
+	VXORPS       Z6, Z6, Z6
+	VMOVUPS      Z5, (SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -29608,7 +31630,7 @@ skip1240:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop1236
+	JNZ          loop1358
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29625,14 +31647,14 @@ TEXT ·lanesDetAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1242:
+loop1362:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1243:
+loop1363:
 	VANDNPS      Z2, Z0, Z5
 	VCMPPS       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -29664,15 +31686,15 @@ loop1243:
 	VBLENDMPS    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1243
+	JNZ          loop1363
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1244
+	JLE          skip1364
 
-loop1245:
+loop1365:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -29680,9 +31702,9 @@ loop1245:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1245
+	JNZ       loop1365
 
-skip1244:
+skip1364:
 	VMULPS     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -29694,7 +31716,7 @@ skip1244:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1242
+	JNZ        loop1362
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29710,7 +31732,7 @@ TEXT ·lanesHouseholderAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1246:
+loop1366:
 	VMOVUPS (DX), Z2
 	VANDNPS Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -29718,18 +31740,18 @@ loop1246:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1247
+	JLE     skip1367
 
-loop1248:
+loop1368:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPS Z5, Z0, Z6
 	VMAXPS  Z6, Z3, Z3
 	VORPS   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1248
+	JNZ     loop1368
 
-skip1247:
+skip1367:
 	VCMPPS       $0x00, Z1, Z4, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z3, Z3
@@ -29741,13 +31763,13 @@ skip1247:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1249:
+loop1369:
 	VMOVUPS      (DI), Z5
 	VMULPS       Z3, Z5, Z5
 	VFMADD231PS  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1249
+	JNZ          loop1369
 	VMULPS       Z3, Z2, Z5
 	VSQRTPS      Z4, Z4
 	VANDPS       Z0, Z5, Z6
@@ -29768,18 +31790,18 @@ loop1249:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1250
+	JLE          skip1370
 
-loop1251:
+loop1371:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPS  Z3, Z4, Z4
 	VMULPS  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1251
+	JNZ     loop1371
 
-skip1250:
+skip1370:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29787,7 +31809,7 @@ skip1250:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1246
+	JNZ        loop1366
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -29801,9 +31823,9 @@ TEXT ·lanesReflectAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1252
+	JLT  skip1372
 
-chunk1253:
+chunk1373:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -29816,7 +31838,7 @@ chunk1253:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1254:
+loop1374:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -29832,9 +31854,9 @@ loop1254:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1255
+	JLE          skip1375
 
-loop1256:
+loop1376:
 	VMOVUPS      (R12), Z5
 	VXORPS       Z4, Z5, Z5
 	VFNMADD231PS (R13), Z5, Z0
@@ -29844,9 +31866,9 @@ loop1256:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1256
+	JNZ          loop1376
 
-skip1255:
+skip1375:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPS  Z4, Z0, Z0
@@ -29874,9 +31896,9 @@ skip1255:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1257
+	JLE     skip1377
 
-loop1258:
+loop1378:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PS Z0, Z4, Z5
@@ -29893,9 +31915,9 @@ loop1258:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1258
+	JNZ          loop1378
 
-skip1257:
+skip1377:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29904,20 +31926,20 @@ skip1257:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1254
+	JNZ        loop1374
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1253
+	JGE        chunk1373
 
-skip1252:
+skip1372:
 	CMPQ 8(SP), $0x00
-	JNE  skip1260
-	JMP  done1259
+	JNE  skip1380
+	JMP  done1379
 
-skip1260:
+skip1380:
 	CMPQ  8(SP), $0x01
-	JNE   skip1261
+	JNE   skip1381
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -29928,7 +31950,7 @@ skip1260:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1262:
+loop1382:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
@@ -29938,18 +31960,18 @@ loop1262:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1263
+	JLE          skip1383
 
-loop1264:
+loop1384:
 	VMOVUPS      (R10), Z2
 	VXORPS       Z1, Z2, Z2
 	VFNMADD231PS (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1264
+	JNZ          loop1384
 
-skip1263:
+skip1383:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPS  Z1, Z0, Z0
@@ -29962,9 +31984,9 @@ skip1263:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1265
+	JLE     skip1385
 
-loop1266:
+loop1386:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PS Z0, Z1, Z2
@@ -29972,9 +31994,9 @@ loop1266:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1266
+	JNZ          loop1386
 
-skip1265:
+skip1385:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -29983,12 +32005,12 @@ skip1265:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1262
-	JMP        done1259
+	JNZ        loop1382
+	JMP        done1379
 
-skip1261:
+skip1381:
 	CMPQ  8(SP), $0x02
-	JNE   skip1267
+	JNE   skip1387
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30000,7 +32022,7 @@ skip1261:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1268:
+loop1388:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -30012,9 +32034,9 @@ loop1268:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1269
+	JLE          skip1389
 
-loop1270:
+loop1390:
 	VMOVUPS      (R11), Z3
 	VXORPS       Z2, Z3, Z3
 	VFNMADD231PS (R12), Z3, Z0
@@ -30022,9 +32044,9 @@ loop1270:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1270
+	JNZ          loop1390
 
-skip1269:
+skip1389:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPS  Z2, Z0, Z0
@@ -30042,9 +32064,9 @@ skip1269:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1271
+	JLE     skip1391
 
-loop1272:
+loop1392:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PS Z0, Z2, Z3
@@ -30055,9 +32077,9 @@ loop1272:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1272
+	JNZ          loop1392
 
-skip1271:
+skip1391:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30066,12 +32088,12 @@ skip1271:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1268
-	JMP        done1259
+	JNZ        loop1388
+	JMP        done1379
 
-skip1267:
+skip1387:
 	CMPQ  8(SP), $0x03
-	JNE   skip1273
+	JNE   skip1393
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -30084,7 +32106,7 @@ skip1267:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1274:
+loop1394:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -30098,9 +32120,9 @@ loop1274:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1275
+	JLE          skip1395
 
-loop1276:
+loop1396:
 	VMOVUPS      (R11), Z4
 	VXORPS       Z3, Z4, Z4
 	VFNMADD231PS (R12), Z4, Z0
@@ -30109,9 +32131,9 @@ loop1276:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1276
+	JNZ          loop1396
 
-skip1275:
+skip1395:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPS  Z3, Z0, Z0
@@ -30134,9 +32156,9 @@ skip1275:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1277
+	JLE     skip1397
 
-loop1278:
+loop1398:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PS Z0, Z3, Z4
@@ -30150,9 +32172,9 @@ loop1278:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1278
+	JNZ          loop1398
 
-skip1277:
+skip1397:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30161,11 +32183,11 @@ skip1277:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1274
-	JMP        done1259
+	JNZ        loop1394
+	JMP        done1379
 
-skip1273:
-done1259:
+skip1393:
+done1379:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30181,18 +32203,18 @@ TEXT ·lanesNormalizeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1279:
+loop1399:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1280:
+loop1400:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1281:
+loop1401:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z5
 	VMAXPS       Z5, Z2, Z2
@@ -30200,11 +32222,11 @@ loop1281:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1281
+	JNZ          loop1401
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1280
+	JNZ          loop1400
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -30217,21 +32239,21 @@ loop1281:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1282:
+loop1402:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1283:
+loop1403:
 	VMOVUPS    (R10), Z3
 	VMULPS     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1283
+	JNZ        loop1403
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1282
+	JNZ        loop1402
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30239,7 +32261,7 @@ loop1283:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1279
+	JNZ        loop1399
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30253,27 +32275,27 @@ TEXT ·lanesScaleAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1284:
+loop1404:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1285:
+loop1405:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1286:
+loop1406:
 	VMOVUPS    (R10), Z1
 	VMULPS     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1286
+	JNZ        loop1406
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1285
+	JNZ        loop1405
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30281,7 +32303,7 @@ loop1286:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1284
+	JNZ        loop1404
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30298,30 +32320,30 @@ TEXT ·lanesPhaseAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1287:
+loop1407:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1288:
+loop1408:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1289:
+loop1409:
 	VMOVUPS      (R10), Z4
 	VANDNPS      Z4, Z0, Z4
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1289
+	JNZ          loop1409
 	VXORPS       Z4, Z4, Z4
 	VMULPS       Z2, Z3, Z3
 	VBROADCASTSS bits7fc00000_32<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1290:
+loop1410:
 	VMOVUPS   (R10), Z6
 	VANDNPS   Z6, Z0, Z7
 	VCMPPS    $0x12, Z7, Z3, K1
@@ -30329,23 +32351,23 @@ loop1290:
 	VBLENDMPS Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1290
+	JNZ       loop1410
 	VANDPS    Z0, Z4, Z3
 	VORPS     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1291:
+loop1411:
 	VXORPS     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1291
+	JNZ        loop1411
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1288
+	JNZ        loop1408
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -30353,7 +32375,7 @@ loop1291:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1287
+	JNZ        loop1407
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30377,7 +32399,7 @@ TEXT ·lanesDeflateAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1292:
+loop1412:
 	VXORPS       Z5, Z5, Z5
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z6
 	VXORPS       Z7, Z7, Z7
@@ -30386,7 +32408,7 @@ loop1292:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1293:
+loop1413:
 	VMOVUPS      (R11), Z8
 	VMOVUPS      64(R11), Z9
 	VMOVUPS      (R9), Z10
@@ -30411,7 +32433,7 @@ loop1293:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1293
+	JNZ          loop1413
 	VSUBPS       Z7, Z5, Z5
 	VBROADCASTSS bits3f000000_32<>+0(SB), Z8
 	VMULPS       Z8, Z5, Z5
@@ -30434,7 +32456,7 @@ loop1293:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1292
+	JNZ          loop1412
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -30450,14 +32472,14 @@ TEXT ·lanesChaseAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1294:
+loop1414:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1295:
+loop1415:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -30514,12 +32536,12 @@ loop1295:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1295
+	JNZ          loop1415
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1294
+	JNZ          loop1414
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30543,7 +32565,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1296:
+loop1416:
 	VXORPS       Z6, Z6, Z6
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z7
 	VXORPS       Z8, Z8, Z8
@@ -30552,7 +32574,7 @@ loop1296:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1297:
+loop1417:
 	VMOVUPS      (R11), Z9
 	VMOVUPS      64(R11), Z10
 	VMOVUPS      (R9), Z11
@@ -30582,7 +32604,7 @@ loop1297:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1297
+	JNZ          loop1417
 	VMULPS       Z6, Z6, Z6
 	VFMADD231PS  Z7, Z7, Z6
 	VMULPS       Z8, Z7, Z7
@@ -30609,7 +32631,7 @@ loop1297:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1296
+	JNZ          loop1416
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -30625,14 +32647,14 @@ TEXT ·lanesChaseBidiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1298:
+loop1418:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1299:
+loop1419:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -30710,12 +32732,12 @@ loop1299:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1299
+	JNZ          loop1419
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1298
+	JNZ          loop1418
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30729,9 +32751,9 @@ TEXT ·lanesRotateAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1300
+	JLT  skip1420
 
-chunk1301:
+chunk1421:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -30743,7 +32765,7 @@ chunk1301:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1302:
+loop1422:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -30752,7 +32774,7 @@ loop1302:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1303:
+loop1423:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -30788,7 +32810,7 @@ loop1303:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1303
+	JNZ          loop1423
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -30800,20 +32822,20 @@ loop1303:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1302
+	JNZ          loop1422
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1301
+	JGE          chunk1421
 
-skip1300:
+skip1420:
 	CMPQ 8(SP), $0x00
-	JNE  skip1305
-	JMP  done1304
+	JNE  skip1425
+	JMP  done1424
 
-skip1305:
+skip1425:
 	CMPQ  8(SP), $0x01
-	JNE   skip1306
+	JNE   skip1426
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -30823,13 +32845,13 @@ skip1305:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1307:
+loop1427:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1308:
+loop1428:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -30844,7 +32866,7 @@ loop1308:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1308
+	JNZ          loop1428
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -30853,12 +32875,12 @@ loop1308:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1307
-	JMP          done1304
+	JNZ          loop1427
+	JMP          done1424
 
-skip1306:
+skip1426:
 	CMPQ  8(SP), $0x02
-	JNE   skip1309
+	JNE   skip1429
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -30869,14 +32891,14 @@ skip1306:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1310:
+loop1430:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1311:
+loop1431:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -30898,7 +32920,7 @@ loop1311:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1311
+	JNZ          loop1431
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -30908,12 +32930,12 @@ loop1311:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1310
-	JMP          done1304
+	JNZ          loop1430
+	JMP          done1424
 
-skip1309:
+skip1429:
 	CMPQ  8(SP), $0x03
-	JNE   skip1312
+	JNE   skip1432
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -30925,7 +32947,7 @@ skip1309:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1313:
+loop1433:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -30933,7 +32955,7 @@ loop1313:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1314:
+loop1434:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -30962,7 +32984,7 @@ loop1314:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1314
+	JNZ          loop1434
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -30973,11 +32995,11 @@ loop1314:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1313
-	JMP          done1304
+	JNZ          loop1433
+	JMP          done1424
 
-skip1312:
-done1304:
+skip1432:
+done1424:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -30995,17 +33017,17 @@ TEXT ·lanesGapsAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1315:
+loop1435:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1316:
+loop1436:
 	VANDNPS      (R8), Z0, Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1316
+	JNZ          loop1436
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
@@ -31015,7 +33037,7 @@ loop1316:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1317:
+loop1437:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -31024,13 +33046,13 @@ loop1317:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1318:
+loop1438:
 	VSUBPS       (R14), Z3, Z9
 	VXORPS       X10, X10, X10
 	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
 	VBROADCASTSS X10, Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1319
+	JEQ          skip1439
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
 	VSUBPS       Z10, Z11, Z11
 	VMULPS       (R14), Z11, Z11
@@ -31038,7 +33060,7 @@ loop1318:
 	VADDPS       (R14), Z3, Z10
 	VDIVPS       Z10, Z11, Z10
 
-skip1319:
+skip1439:
 	VANDNPS      Z9, Z0, Z11
 	VCMPPS       $0x12, Z2, Z11, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
@@ -31056,7 +33078,7 @@ skip1319:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1318
+	JNZ          loop1438
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
 	VCMPPS       $0x11, Z7, Z3, K1
 	VBLENDMPS    Z8, Z1, K1, Z5
@@ -31069,7 +33091,7 @@ skip1319:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1317
+	JNZ          loop1437
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -31077,7 +33099,7 @@ skip1319:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1315
+	JNZ          loop1435
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31094,7 +33116,7 @@ TEXT ·lanesOrderAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1320:
+loop1440:
 	VMOVUPS    (BX), Z2
 	VCMPPS     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -31113,7 +33135,7 @@ loop1320:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1320
+	JNZ        loop1440
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31129,13 +33151,13 @@ TEXT ·lanesExchangeAVX512F32(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1321:
+loop1441:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1322:
+loop1442:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPS  Z2, Z1, K1, Z3
@@ -31145,7 +33167,7 @@ loop1322:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1322
+	JNZ        loop1442
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -31154,7 +33176,7 @@ loop1322:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1321
+	JNZ        loop1441
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31170,22 +33192,22 @@ TEXT ·lanesFillAVX512F32(SB), NOSPLIT, $0-8
 	VBROADCASTSS X0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1323:
+loop1443:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1324:
+loop1444:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1324
+	JNZ        loop1444
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1323
+	JNZ        loop1443
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31214,7 +33236,7 @@ TEXT ·lanesFactorTridiagonalAVX512F32(SB), NOSPLIT, $128-8
 	VMOVUPS      Z2, 64(SP)
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop1325:
+loop1445:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -31230,9 +33252,9 @@ loop1325:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip1326
+	JLE     skip1446
 
-loop1327:
+loop1447:
 	VMOVUPS      (R11), Z27
 	MOVQ         R11, R15
 	VANDNPS      Z27, Z0, Z28
@@ -31311,9 +33333,9 @@ loop1327:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop1327
+	JNZ          loop1447
 
-skip1326:
+skip1446:
 	VMOVUPS      (R11), Z27
 	MOVQ         R11, R14
 	VANDNPS      Z27, Z0, Z28
@@ -31431,7 +33453,7 @@ skip1326:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop1325
+	JNZ          loop1445
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31446,7 +33468,7 @@ TEXT ·lanesSolveTridiagonalAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1328:
+loop1448:
 	MOVQ    SI, R8
 	VXORPS  Z0, Z0, Z0
 	MOVQ    DX, R9
@@ -31455,7 +33477,7 @@ loop1328:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop1329:
+loop1449:
 	MOVQ         R9, R12
 	VPMOVZXBD    (R8), Z2
 	VPCMPGTD     Z0, Z2, K1
@@ -31473,13 +33495,13 @@ loop1329:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1329
+	JNZ          loop1449
 	VMOVUPS      Z1, (R9)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1330:
+loop1450:
 	VMOVUPS      (R9), Z2
 	VFNMADD231PS 192(R10), Z1, Z2
 	VFNMADD231PS 128(R10), Z0, Z2
@@ -31493,7 +33515,7 @@ loop1330:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop1330
+	JNZ          loop1450
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -31502,7 +33524,7 @@ loop1330:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1328
+	JNZ          loop1448
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31517,7 +33539,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1331:
+loop1451:
 	MOVQ   SI, R8
 	VXORPS Z0, Z0, Z0
 	MOVQ   DX, R9
@@ -31527,7 +33549,7 @@ loop1331:
 	VXORPS Z3, Z3, Z3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop1332:
+loop1452:
 	VADDPS       (R9), Z2, Z1
 	VDIVPS       64(R10), Z1, Z1
 	VMOVUPS      Z1, (R9)
@@ -31543,13 +33565,13 @@ loop1332:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1332
+	JNZ          loop1452
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop1333:
+loop1453:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -31567,7 +33589,7 @@ loop1333:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1333
+	JNZ          loop1453
 	VMOVUPS      Z1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -31577,7 +33599,7 @@ loop1333:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1331
+	JNZ          loop1451
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31598,12 +33620,12 @@ TEXT ·lanesCopyAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1334:
+loop1454:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1335:
+loop1455:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PS Z2, Z0, Z3
@@ -31613,7 +33635,7 @@ loop1335:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1335
+	JNZ         loop1455
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -31621,7 +33643,7 @@ loop1335:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1334
+	JNZ         loop1454
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -31635,9 +33657,9 @@ TEXT ·lanesDotAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1336
+	JLT  skip1456
 
-chunk1337:
+chunk1457:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -31659,7 +33681,7 @@ chunk1337:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1338:
+loop1458:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -31676,9 +33698,9 @@ loop1338:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1339
+	JLE     skip1459
 
-loop1340:
+loop1460:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPS       Z0, Z10, Z10
@@ -31709,11 +33731,11 @@ loop1340:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1340
+	JNZ          loop1460
 
-skip1339:
+skip1459:
 	TESTQ        DI, DI
-	JEQ          skip1341
+	JEQ          skip1461
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSS bits80000000_32<>+0(SB), Z11
@@ -31770,7 +33792,7 @@ skip1339:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1341:
+skip1461:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -31792,20 +33814,20 @@ skip1341:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1338
+	JNZ        loop1458
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1337
+	JGE        chunk1457
 
-skip1336:
+skip1456:
 	CMPQ 8(SP), $0x00
-	JNE  skip1343
-	JMP  done1342
+	JNE  skip1463
+	JMP  done1462
 
-skip1343:
+skip1463:
 	CMPQ         8(SP), $0x01
-	JNE          skip1344
+	JNE          skip1464
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -31825,7 +33847,7 @@ skip1343:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1345:
+loop1465:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -31833,9 +33855,9 @@ loop1345:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1346
+	JLE     skip1466
 
-loop1347:
+loop1467:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPS       Z0, Z4, Z4
@@ -31848,11 +33870,11 @@ loop1347:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1347
+	JNZ          loop1467
 
-skip1346:
+skip1466:
 	TESTQ        DI, DI
-	JEQ          skip1348
+	JEQ          skip1468
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSS bits80000000_32<>+0(SB), Z5
@@ -31885,7 +33907,7 @@ skip1346:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1348:
+skip1468:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -31898,12 +33920,12 @@ skip1348:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1345
-	JMP        done1342
+	JNZ        loop1465
+	JMP        done1462
 
-skip1344:
+skip1464:
 	CMPQ         8(SP), $0x02
-	JNE          skip1349
+	JNE          skip1469
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -31924,7 +33946,7 @@ skip1344:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1350:
+loop1470:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -31935,9 +33957,9 @@ loop1350:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1351
+	JLE     skip1471
 
-loop1352:
+loop1472:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPS       Z0, Z6, Z6
@@ -31956,11 +33978,11 @@ loop1352:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1352
+	JNZ          loop1472
 
-skip1351:
+skip1471:
 	TESTQ        DI, DI
-	JEQ          skip1353
+	JEQ          skip1473
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
@@ -32001,7 +34023,7 @@ skip1351:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1353:
+skip1473:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -32017,12 +34039,12 @@ skip1353:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1350
-	JMP        done1342
+	JNZ        loop1470
+	JMP        done1462
 
-skip1349:
+skip1469:
 	CMPQ         8(SP), $0x03
-	JNE          skip1354
+	JNE          skip1474
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -32044,7 +34066,7 @@ skip1349:
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1355:
+loop1475:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -32058,9 +34080,9 @@ loop1355:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1356
+	JLE     skip1476
 
-loop1357:
+loop1477:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPS       Z0, Z8, Z8
@@ -32085,11 +34107,11 @@ loop1357:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1357
+	JNZ          loop1477
 
-skip1356:
+skip1476:
 	TESTQ        DI, DI
-	JEQ          skip1358
+	JEQ          skip1478
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z9
@@ -32138,7 +34160,7 @@ skip1356:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1358:
+skip1478:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -32157,11 +34179,11 @@ skip1358:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1355
-	JMP        done1342
+	JNZ        loop1475
+	JMP        done1462
 
-skip1354:
-done1342:
+skip1474:
+done1462:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32175,9 +34197,9 @@ TEXT ·lanesSubstituteAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1359
+	JLT  skip1479
 
-chunk1360:
+chunk1480:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32193,7 +34215,7 @@ chunk1360:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1361:
+loop1481:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -32210,9 +34232,9 @@ loop1361:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1362
+	JLE     skip1482
 
-loop1363:
+loop1483:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -32242,12 +34264,12 @@ loop1363:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1363
+	JNZ          loop1483
 
-skip1362:
+skip1482:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1364
+	JEQ          skip1484
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSS bits80000000_32<>+0(SB), Z10
@@ -32280,7 +34302,7 @@ skip1362:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1364:
+skip1484:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -32304,7 +34326,7 @@ skip1364:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1365
+	JEQ          skip1485
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -32337,7 +34359,7 @@ skip1364:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1365:
+skip1485:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -32355,7 +34377,7 @@ skip1365:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1366
+	JEQ          skip1486
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -32387,7 +34409,7 @@ skip1365:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1366:
+skip1486:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -32399,7 +34421,7 @@ skip1366:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1367
+	JEQ          skip1487
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -32432,7 +34454,7 @@ skip1366:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1367:
+skip1487:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -32444,20 +34466,20 @@ skip1367:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1361
+	JNZ        loop1481
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1360
+	JGE        chunk1480
 
-skip1359:
+skip1479:
 	CMPQ 8(SP), $0x00
-	JNE  skip1369
-	JMP  done1368
+	JNE  skip1489
+	JMP  done1488
 
-skip1369:
+skip1489:
 	CMPQ  8(SP), $0x01
-	JNE   skip1370
+	JNE   skip1490
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32471,7 +34493,7 @@ skip1369:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1371:
+loop1491:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -32479,9 +34501,9 @@ loop1371:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1372
+	JLE     skip1492
 
-loop1373:
+loop1493:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -32493,12 +34515,12 @@ loop1373:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1373
+	JNZ          loop1493
 
-skip1372:
+skip1492:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1374
+	JEQ          skip1494
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -32531,7 +34553,7 @@ skip1372:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1374:
+skip1494:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -32543,12 +34565,12 @@ skip1374:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1371
-	JMP        done1368
+	JNZ        loop1491
+	JMP        done1488
 
-skip1370:
+skip1490:
 	CMPQ  8(SP), $0x02
-	JNE   skip1375
+	JNE   skip1495
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32563,7 +34585,7 @@ skip1370:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1376:
+loop1496:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -32574,9 +34596,9 @@ loop1376:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1377
+	JLE     skip1497
 
-loop1378:
+loop1498:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -32594,12 +34616,12 @@ loop1378:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1378
+	JNZ          loop1498
 
-skip1377:
+skip1497:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1379
+	JEQ          skip1499
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -32632,7 +34654,7 @@ skip1377:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1379:
+skip1499:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -32644,7 +34666,7 @@ skip1379:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1380
+	JEQ          skip1500
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -32677,7 +34699,7 @@ skip1379:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1380:
+skip1500:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -32689,12 +34711,12 @@ skip1380:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1376
-	JMP        done1368
+	JNZ        loop1496
+	JMP        done1488
 
-skip1375:
+skip1495:
 	CMPQ  8(SP), $0x03
-	JNE   skip1381
+	JNE   skip1501
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -32710,7 +34732,7 @@ skip1375:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1382:
+loop1502:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -32724,9 +34746,9 @@ loop1382:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1383
+	JLE     skip1503
 
-loop1384:
+loop1504:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -32750,12 +34772,12 @@ loop1384:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1384
+	JNZ          loop1504
 
-skip1383:
+skip1503:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1385
+	JEQ          skip1505
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSS bits80000000_32<>+0(SB), Z8
@@ -32788,7 +34810,7 @@ skip1383:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1385:
+skip1505:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -32806,7 +34828,7 @@ skip1385:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1386
+	JEQ          skip1506
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -32839,7 +34861,7 @@ skip1385:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1386:
+skip1506:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -32851,7 +34873,7 @@ skip1386:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1387
+	JEQ          skip1507
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -32883,7 +34905,7 @@ skip1386:
 	VFMADD231PS  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1387:
+skip1507:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -32895,11 +34917,11 @@ skip1387:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1382
-	JMP        done1368
+	JNZ        loop1502
+	JMP        done1488
 
-skip1381:
-done1368:
+skip1501:
+done1488:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -32915,7 +34937,7 @@ TEXT ·lanesPivotAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits1_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1388:
+loop1508:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z2
@@ -32927,9 +34949,9 @@ loop1388:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1389
+	JLE     skip1509
 
-loop1390:
+loop1510:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDD    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -32941,9 +34963,9 @@ loop1390:
 	VBLENDMPS Z5, Z2, K1, Z2
 	VBLENDMPS Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1390
+	JNZ       loop1510
 
-skip1389:
+skip1509:
 	VPMOVDB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -32952,8 +34974,415 @@ skip1389:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1388
+	JNZ        loop1508
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesEliminateAVX512F32Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesEliminateAVX512F32Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip1511
+
+chunk1512:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1513:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VMOVUPS   128(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   320(DX), Z11
+	VMOVUPS   256(DX), Z12
+	VMOVUPS   320(DX), Z13
+	VMOVUPS   384(DX), Z14
+	VMOVUPS   448(DX), Z15
+	VMOVUPS   384(DX), Z16
+	VMOVUPS   448(DX), Z17
+	MOVQ      DX, R9
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1514:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z18, Z18
+	VPCMPEQD  Z18, Z1, K1
+	VBLENDMPS (R9), Z4, K1, Z4
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z8, K1, Z8
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	VBLENDMPS 256(R9), Z12, K1, Z12
+	VBLENDMPS 320(R9), Z13, K1, Z13
+	VBLENDMPS 384(R9), Z16, K1, Z16
+	VBLENDMPS 448(R9), Z17, K1, Z17
+	DECQ      R10
+	JNZ       loop1514
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1515:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z18, Z18
+	VPCMPEQD     Z18, Z1, K1
+	VMOVUPS      (R9), Z19
+	VMOVUPS      64(R9), Z20
+	VMOVUPS      (R10), Z21
+	VMOVUPS      64(R10), Z22
+	VBLENDMPS    Z2, Z21, K1, Z21
+	VBLENDMPS    Z3, Z22, K1, Z22
+	VFNMADD231PS Z4, Z19, Z21
+	VFNMADD231PS Z5, Z19, Z22
+	VFMADD231PS  Z5, Z20, Z21
+	VFNMADD231PS Z4, Z20, Z22
+	VMOVUPS      Z21, (R10)
+	VMOVUPS      Z22, 64(R10)
+	VMOVUPS      128(R10), Z21
+	VMOVUPS      192(R10), Z22
+	VBLENDMPS    Z6, Z21, K1, Z21
+	VBLENDMPS    Z7, Z22, K1, Z22
+	VFNMADD231PS Z8, Z19, Z21
+	VFNMADD231PS Z9, Z19, Z22
+	VFMADD231PS  Z9, Z20, Z21
+	VFNMADD231PS Z8, Z20, Z22
+	VMOVUPS      Z21, 128(R10)
+	VMOVUPS      Z22, 192(R10)
+	VMOVUPS      256(R10), Z21
+	VMOVUPS      320(R10), Z22
+	VBLENDMPS    Z10, Z21, K1, Z21
+	VBLENDMPS    Z11, Z22, K1, Z22
+	VFNMADD231PS Z12, Z19, Z21
+	VFNMADD231PS Z13, Z19, Z22
+	VFMADD231PS  Z13, Z20, Z21
+	VFNMADD231PS Z12, Z20, Z22
+	VMOVUPS      Z21, 256(R10)
+	VMOVUPS      Z22, 320(R10)
+	VMOVUPS      384(R10), Z21
+	VMOVUPS      448(R10), Z22
+	VBLENDMPS    Z14, Z21, K1, Z21
+	VBLENDMPS    Z15, Z22, K1, Z22
+	VFNMADD231PS Z16, Z19, Z21
+	VFNMADD231PS Z17, Z19, Z22
+	VFMADD231PS  Z17, Z20, Z21
+	VFNMADD231PS Z16, Z20, Z22
+	VMOVUPS      Z21, 384(R10)
+	VMOVUPS      Z22, 448(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1515
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z8, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z12, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	VMOVUPS      Z16, 384(DX)
+	VMOVUPS      Z17, 448(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1513
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk1512
+
+skip1511:
+	CMPQ 8(SP), $0x00
+	JNE  skip1517
+	JMP  done1516
+
+skip1517:
+	CMPQ         8(SP), $0x01
+	JNE          skip1518
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1519:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	MOVQ      DX, R9
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1520:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z6, Z6
+	VPCMPEQD  Z6, Z1, K1
+	VBLENDMPS (R9), Z4, K1, Z4
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	DECQ      R10
+	JNZ       loop1520
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1521:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z6, Z6
+	VPCMPEQD     Z6, Z1, K1
+	VMOVUPS      (R9), Z7
+	VMOVUPS      64(R9), Z8
+	VMOVUPS      (R10), Z9
+	VMOVUPS      64(R10), Z10
+	VBLENDMPS    Z2, Z9, K1, Z9
+	VBLENDMPS    Z3, Z10, K1, Z10
+	VFNMADD231PS Z4, Z7, Z9
+	VFNMADD231PS Z5, Z7, Z10
+	VFMADD231PS  Z5, Z8, Z9
+	VFNMADD231PS Z4, Z8, Z10
+	VMOVUPS      Z9, (R10)
+	VMOVUPS      Z10, 64(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1521
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1519
+	JMP          done1516
+
+skip1518:
+	CMPQ         8(SP), $0x02
+	JNE          skip1522
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1523:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VMOVUPS   128(DX), Z8
+	VMOVUPS   192(DX), Z9
+	MOVQ      DX, R9
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1524:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z10, Z10
+	VPCMPEQD  Z10, Z1, K1
+	VBLENDMPS (R9), Z4, K1, Z4
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z8, K1, Z8
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	DECQ      R10
+	JNZ       loop1524
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1525:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z10, Z10
+	VPCMPEQD     Z10, Z1, K1
+	VMOVUPS      (R9), Z11
+	VMOVUPS      64(R9), Z12
+	VMOVUPS      (R10), Z13
+	VMOVUPS      64(R10), Z14
+	VBLENDMPS    Z2, Z13, K1, Z13
+	VBLENDMPS    Z3, Z14, K1, Z14
+	VFNMADD231PS Z4, Z11, Z13
+	VFNMADD231PS Z5, Z11, Z14
+	VFMADD231PS  Z5, Z12, Z13
+	VFNMADD231PS Z4, Z12, Z14
+	VMOVUPS      Z13, (R10)
+	VMOVUPS      Z14, 64(R10)
+	VMOVUPS      128(R10), Z13
+	VMOVUPS      192(R10), Z14
+	VBLENDMPS    Z6, Z13, K1, Z13
+	VBLENDMPS    Z7, Z14, K1, Z14
+	VFNMADD231PS Z8, Z11, Z13
+	VFNMADD231PS Z9, Z11, Z14
+	VFMADD231PS  Z9, Z12, Z13
+	VFNMADD231PS Z8, Z12, Z14
+	VMOVUPS      Z13, 128(R10)
+	VMOVUPS      Z14, 192(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1525
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z8, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1523
+	JMP          done1516
+
+skip1522:
+	CMPQ         8(SP), $0x03
+	JNE          skip1526
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSS bits1_32<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1527:
+	VPMOVZXBD (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VMOVUPS   128(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   320(DX), Z11
+	VMOVUPS   256(DX), Z12
+	VMOVUPS   320(DX), Z13
+	MOVQ      DX, R9
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1528:
+	ADDQ      DI, R9
+	VPADDD    Z0, Z14, Z14
+	VPCMPEQD  Z14, Z1, K1
+	VBLENDMPS (R9), Z4, K1, Z4
+	VBLENDMPS 64(R9), Z5, K1, Z5
+	VBLENDMPS 128(R9), Z8, K1, Z8
+	VBLENDMPS 192(R9), Z9, K1, Z9
+	VBLENDMPS 256(R9), Z12, K1, Z12
+	VBLENDMPS 320(R9), Z13, K1, Z13
+	DECQ      R10
+	JNZ       loop1528
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1529:
+	ADDQ         DI, R10
+	VPADDD       Z0, Z14, Z14
+	VPCMPEQD     Z14, Z1, K1
+	VMOVUPS      (R9), Z15
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      (R10), Z17
+	VMOVUPS      64(R10), Z18
+	VBLENDMPS    Z2, Z17, K1, Z17
+	VBLENDMPS    Z3, Z18, K1, Z18
+	VFNMADD231PS Z4, Z15, Z17
+	VFNMADD231PS Z5, Z15, Z18
+	VFMADD231PS  Z5, Z16, Z17
+	VFNMADD231PS Z4, Z16, Z18
+	VMOVUPS      Z17, (R10)
+	VMOVUPS      Z18, 64(R10)
+	VMOVUPS      128(R10), Z17
+	VMOVUPS      192(R10), Z18
+	VBLENDMPS    Z6, Z17, K1, Z17
+	VBLENDMPS    Z7, Z18, K1, Z18
+	VFNMADD231PS Z8, Z15, Z17
+	VFNMADD231PS Z9, Z15, Z18
+	VFMADD231PS  Z9, Z16, Z17
+	VFNMADD231PS Z8, Z16, Z18
+	VMOVUPS      Z17, 128(R10)
+	VMOVUPS      Z18, 192(R10)
+	VMOVUPS      256(R10), Z17
+	VMOVUPS      320(R10), Z18
+	VBLENDMPS    Z10, Z17, K1, Z17
+	VBLENDMPS    Z11, Z18, K1, Z18
+	VFNMADD231PS Z12, Z15, Z17
+	VFNMADD231PS Z13, Z15, Z18
+	VFMADD231PS  Z13, Z16, Z17
+	VFNMADD231PS Z12, Z16, Z18
+	VMOVUPS      Z17, 256(R10)
+	VMOVUPS      Z18, 320(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1529
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z8, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z12, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1527
+	JMP          done1516
+
+skip1526:
+done1516:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -32969,7 +35398,7 @@ TEXT ·lanesDivideAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1391:
+loop1530:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPS      Z3, Z0, Z5
@@ -33001,7 +35430,7 @@ loop1391:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1392:
+loop1531:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPS       Z5, Z6, Z6
@@ -33014,7 +35443,7 @@ loop1392:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1392
+	JNZ          loop1531
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -33022,7 +35451,7 @@ loop1392:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1391
+	JNZ          loop1530
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33038,7 +35467,7 @@ TEXT ·lanesRootAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1393:
+loop1532:
 	VSQRTPS (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -33048,9 +35477,9 @@ loop1393:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1394
+	JLE     skip1533
 
-loop1395:
+loop1534:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -33062,9 +35491,9 @@ loop1395:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1395
+	JNZ     loop1534
 
-skip1394:
+skip1533:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33072,7 +35501,7 @@ skip1394:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1393
+	JNZ        loop1532
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33086,11 +35515,11 @@ TEXT ·lanesCheckAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1396:
+loop1535:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1397:
+loop1536:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPS       Z0, Z0, Z2
@@ -33105,14 +35534,14 @@ loop1397:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1397
+	JNZ          loop1536
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1396
+	JNZ          loop1535
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -33127,55 +35556,162 @@ TEXT ·lanesPeaksAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1398:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1537:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop1399:
-	VMOVUPS Z1, (DI)
-	VMOVUPS Z1, 128(DI)
-	VMOVUPS Z1, 192(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop1399
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop1538:
+	VMOVUPS Z1, (R9)
+	VMOVUPS Z1, 128(R9)
+	VMOVUPS Z1, 192(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop1538
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip1539
 
-loop1400:
+chunk1540:
 	VXORPS Z2, Z2, Z2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop1401:
-	VMOVUPS    (R11), Z3
-	VMOVUPS    64(R11), Z4
-	VANDNPS    Z3, Z0, Z3
-	VANDNPS    Z4, Z0, Z4
-	VMAXPS     Z4, Z3, Z3
-	VMAXPS     Z3, Z2, Z2
-	VMAXPS     (R10), Z3, Z3
-	VMOVUPS    Z3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop1401
-	VMOVUPS    Z2, 64(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop1400
+loop1541:
+	VMOVUPS (R12), Z6
+	VMOVUPS 64(R12), Z7
+	VANDNPS Z6, Z0, Z6
+	VANDNPS Z7, Z0, Z7
+	VMAXPS  Z7, Z6, Z6
+	VMAXPS  Z6, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z7
+	VMOVUPS 64(R12)(SI*1), Z8
+	VANDNPS Z7, Z0, Z7
+	VANDNPS Z8, Z0, Z8
+	VMAXPS  Z8, Z7, Z7
+	VMAXPS  Z7, Z3, Z3
+	VMOVUPS (R12)(SI*2), Z8
+	VMOVUPS 64(R12)(SI*2), Z9
+	VANDNPS Z8, Z0, Z8
+	VANDNPS Z9, Z0, Z9
+	VMAXPS  Z9, Z8, Z8
+	VMAXPS  Z8, Z4, Z4
+	VMOVUPS (R12)(DI*1), Z9
+	VMOVUPS 64(R12)(DI*1), Z10
+	VANDNPS Z9, Z0, Z9
+	VANDNPS Z10, Z0, Z10
+	VMAXPS  Z10, Z9, Z9
+	VMAXPS  Z9, Z5, Z5
+	VMAXPS  Z7, Z6, Z6
+	VMAXPS  Z9, Z8, Z7
+	VMAXPS  Z7, Z6, Z6
+	VMAXPS  (R13), Z6, Z6
+	VMOVUPS Z6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1541
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z4, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z5, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk1540
+
+skip1539:
+	CMPQ R11, $0x02
+	JLT  skip1542
+
+chunk1543:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1544:
+	VMOVUPS (R12), Z4
+	VMOVUPS 64(R12), Z5
+	VANDNPS Z4, Z0, Z4
+	VANDNPS Z5, Z0, Z5
+	VMAXPS  Z5, Z4, Z4
+	VMAXPS  Z4, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z5
+	VMOVUPS 64(R12)(SI*1), Z6
+	VANDNPS Z5, Z0, Z5
+	VANDNPS Z6, Z0, Z6
+	VMAXPS  Z6, Z5, Z5
+	VMAXPS  Z5, Z3, Z3
+	VMAXPS  Z5, Z4, Z4
+	VMAXPS  (R13), Z4, Z4
+	VMOVUPS Z4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1544
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk1543
+
+skip1542:
+	CMPQ R11, $0x01
+	JLT  skip1545
+
+chunk1546:
+	VXORPS Z2, Z2, Z2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1547:
+	VMOVUPS (R12), Z3
+	VMOVUPS 64(R12), Z4
+	VANDNPS Z3, Z0, Z3
+	VANDNPS Z4, Z0, Z4
+	VMAXPS  Z4, Z3, Z3
+	VMAXPS  Z3, Z2, Z2
+	VMAXPS  (R13), Z3, Z3
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1547
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk1546
+
+skip1545:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop1398
+	DECQ       R8
+	JNZ        loop1537
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33191,13 +35727,13 @@ TEXT ·lanesRaiseAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits80000000_32<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1402:
+loop1548:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop1403:
+loop1549:
 	VMOVUPS    (R10), Z1
 	VMOVUPS    64(R10), Z2
 	VANDNPS    Z1, Z0, Z1
@@ -33211,7 +35747,7 @@ loop1403:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop1403
+	JNZ        loop1549
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33220,14 +35756,14 @@ loop1403:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1402
+	JNZ        loop1548
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX512F32Complex(args *LaneArgs)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
-TEXT ·lanesScreenAVX512F32Complex(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX512F32Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -33241,135 +35777,121 @@ TEXT ·lanesScreenAVX512F32Complex(SB), NOSPLIT, $8-8
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
+	VBROADCASTSS bits1_32<>+0(SB), Z4
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1404:
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z4
-	VXORPS       Z5, Z5, Z5
+loop1550:
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
+	VXORPS       Z6, Z6, Z6
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row1405:
+row1551:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Z6
-	VMOVUPS      64(R11), Z7
-	VMOVUPS      128(R10), Z8
-	VMOVUPS      192(R10), Z9
-	VMOVUPS      64(R10), Z10
-	VANDNPS      Z6, Z0, Z11
+	VMOVUPS      (R11), Z7
+	VMOVUPS      64(R11), Z8
+	VMOVUPS      128(R10), Z9
+	VMOVUPS      192(R10), Z10
+	VMOVUPS      64(R10), Z11
 	VANDNPS      Z7, Z0, Z12
-	VMAXPS       Z12, Z11, Z11
-	VMOVUPS      Z11, Z12
-	VFNMADD231PS Z10, Z1, Z12
-	VMAXPS       Z12, Z5, Z5
-	VANDPS       Z0, Z8, Z12
-	VORPS        Z12, Z10, Z10
-	VADDPS       Z10, Z8, Z8
-	VBROADCASTSS bits80000000_32<>+0(SB), Z10
-	VANDNPS      Z6, Z10, Z12
-	VANDNPS      Z7, Z10, Z10
-	VMAXPS       Z10, Z12, Z10
-	VBROADCASTSS bits7f800000_32<>+0(SB), Z12
-	VANDPS       Z12, Z10, Z10
-	VBROADCASTSS bits7d800000_32<>+0(SB), Z12
-	VMINPS       Z12, Z10, Z10
-	VBROADCASTSS bits7e000000_32<>+0(SB), Z12
-	VPSUBD       Z10, Z12, Z10
-	VMULPS       Z10, Z6, Z6
-	VMULPS       Z10, Z7, Z7
-	VXORPS       Z12, Z12, Z12
-	VFMADD231PS  Z6, Z6, Z12
-	VFMADD231PS  Z7, Z7, Z12
-	VBROADCASTSS bits80000000_32<>+0(SB), Z13
-	VXORPS       Z13, Z7, Z7
-	VBROADCASTSS bits3f800000_32<>+0(SB), Z13
-	VDIVPS       Z12, Z13, Z12
-	VMULPS       Z12, Z6, Z6
-	VMULPS       Z12, Z7, Z7
-	VMULPS       Z10, Z8, Z8
-	VMULPS       Z10, Z9, Z9
-	VMULPS       Z6, Z8, Z10
-	VMULPS       Z6, Z9, Z6
-	VFNMADD231PS Z7, Z9, Z10
-	VFMADD231PS  Z7, Z8, Z6
-	VANDNPS      Z10, Z0, Z7
-	VANDNPS      Z6, Z0, Z8
-	VADDPS       Z8, Z7, Z7
-	VCMPPS       $0x15, Z3, Z7, K1
-	VXORPS       Z7, Z7, Z7
-	VBLENDMPS    Z7, Z4, K1, Z4
+	VANDNPS      Z8, Z0, Z13
+	VMAXPS       Z13, Z12, Z12
+	VMOVUPS      Z12, Z13
+	VFNMADD231PS Z11, Z1, Z13
+	VMAXPS       Z13, Z6, Z6
+	VANDPS       Z0, Z9, Z13
+	VORPS        Z13, Z11, Z11
+	VADDPS       Z11, Z9, Z9
+	VBROADCASTSS bits80000000_32<>+0(SB), Z11
+	VANDNPS      Z7, Z11, Z13
+	VANDNPS      Z8, Z11, Z11
+	VMAXPS       Z11, Z13, Z11
+	VBROADCASTSS bits7f800000_32<>+0(SB), Z13
+	VANDPS       Z13, Z11, Z11
+	VBROADCASTSS bits7d800000_32<>+0(SB), Z13
+	VMINPS       Z13, Z11, Z11
+	VBROADCASTSS bits7e000000_32<>+0(SB), Z13
+	VPSUBD       Z11, Z13, Z11
+	VMULPS       Z11, Z7, Z7
+	VMULPS       Z11, Z8, Z8
+	VXORPS       Z13, Z13, Z13
+	VFMADD231PS  Z7, Z7, Z13
+	VFMADD231PS  Z8, Z8, Z13
+	VBROADCASTSS bits80000000_32<>+0(SB), Z14
+	VXORPS       Z14, Z8, Z8
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z14
+	VDIVPS       Z13, Z14, Z13
+	VMULPS       Z13, Z7, Z7
+	VMULPS       Z13, Z8, Z8
+	VMULPS       Z11, Z9, Z9
+	VMULPS       Z11, Z10, Z10
+	VMULPS       Z7, Z9, Z11
+	VMULPS       Z7, Z10, Z7
+	VFNMADD231PS Z8, Z10, Z11
+	VFMADD231PS  Z8, Z9, Z7
+	VANDNPS      Z11, Z0, Z8
+	VANDNPS      Z7, Z0, Z9
+	VADDPS       Z9, Z8, Z8
+	VCMPPS       $0x15, Z3, Z8, K1
+	VXORPS       Z8, Z8, Z8
+	VBLENDMPS    Z8, Z5, K1, Z5
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip1406
+	VPMOVZXBD    (R12), Z8
+	VMOVUPS      (R10), Z9
+	TESTQ        R13, R13
+	JLE          skip1552
 
-loop1407:
+loop1553:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Z7
-	VMOVUPS      64(R15), Z8
-	VMOVUPS      128(R14), Z9
-	VMOVUPS      192(R14), Z12
-	VFNMADD231PS Z7, Z10, Z9
-	VFNMADD231PS Z8, Z10, Z12
-	VFMADD231PS  Z8, Z6, Z9
-	VFNMADD231PS Z7, Z6, Z12
-	VMOVUPS      Z9, 128(R14)
-	VMOVUPS      Z12, 192(R14)
-	VANDNPS      Z7, Z0, Z7
-	VANDNPS      Z8, Z0, Z8
-	VMAXPS       Z8, Z7, Z7
-	VMAXPS       Z7, Z11, Z8
-	VMOVUPS      Z8, Z11
-	VFNMADD231PS 64(R14), Z1, Z7
-	VMAXPS       Z7, Z5, Z5
-	DECQ         BP
-	JNZ          loop1407
+	VMOVUPS      (R15), Z10
+	VMOVUPS      64(R15), Z13
+	VMOVUPS      128(R14), Z14
+	VMOVUPS      192(R14), Z15
+	VFNMADD231PS Z10, Z11, Z14
+	VFNMADD231PS Z13, Z11, Z15
+	VFMADD231PS  Z13, Z7, Z14
+	VFNMADD231PS Z10, Z7, Z15
+	VMOVUPS      Z14, 128(R14)
+	VMOVUPS      Z15, 192(R14)
+	VANDNPS      Z10, Z0, Z10
+	VANDNPS      Z13, Z0, Z13
+	VMAXPS       Z13, Z10, Z10
+	VMAXPS       Z10, Z12, Z12
+	VFNMADD231PS 64(R14), Z1, Z10
+	VMAXPS       Z10, Z6, Z6
+	VPCMPEQD     Z4, Z8, K1
+	VMOVUPS      (R14), Z10
+	VBLENDMPS    Z9, Z10, K1, Z2
+	VMOVUPS      Z2, (R14)
+	VBLENDMPS    Z10, Z9, K1, Z9
+	VPSUBD       Z4, Z8, Z8
+	DECQ         R13
+	JNZ          loop1553
 
-skip1406:
-	VBROADCASTSS bits3e800000_32<>+0(SB), Z6
-	VMULPS       Z6, Z11, Z6
-	VMOVUPS      (R10), Z7
-	VMOVUPS      (R10), Z8
-	VPMOVZXBD    (R12), Z9
-	MOVQ         R10, R14
-	VXORPS       Z10, Z10, Z10
-	VBROADCASTSS bits1_32<>+0(SB), Z11
-	TESTQ        R13, R13
-	JLE          skip1408
-
-loop1409:
-	VPADDD    Z11, Z10, Z10
-	VPCMPEQD  Z10, Z9, K1
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Z12
-	VBLENDMPS Z12, Z8, K1, Z8
-	VBLENDMPS Z7, Z12, K1, Z2
-	VMOVUPS   Z2, (R14)
-	DECQ      R13
-	JNZ       loop1409
-
-skip1408:
-	VFNMADD231PS Z8, Z1, Z6
-	VMAXPS       Z6, Z5, Z5
+skip1552:
+	VBROADCASTSS bits3e800000_32<>+0(SB), Z7
+	VMULPS       Z7, Z12, Z7
+	VFNMADD231PS Z9, Z1, Z7
+	VMAXPS       Z7, Z6, Z6
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row1405
+	JNE          row1551
+	VXORPS       Z7, Z7, Z7
+	VCMPPS       $0x11, Z6, Z7, K1
 	VXORPS       Z6, Z6, Z6
-	VCMPPS       $0x11, Z5, Z6, K1
-	VXORPS       Z5, Z5, Z5
-	VBLENDMPS    Z5, Z4, K1, Z4
-	VXORPS       Z5, Z5, Z5
-	VMOVUPS      Z4, (SI)
-	VMOVUPS      Z5, 64(SI)
+	VBLENDMPS    Z6, Z5, K1, Z5
+	VXORPS       Z6, Z6, Z6
+	VMOVUPS      Z5, (SI)
+	VMOVUPS      Z6, 64(SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -33379,7 +35901,7 @@ skip1408:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop1404
+	JNZ          loop1550
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33396,14 +35918,14 @@ TEXT ·lanesDetAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1410:
+loop1554:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1411:
+loop1555:
 	VANDNPS      Z2, Z0, Z5
 	VANDNPS      Z3, Z0, Z6
 	VORPS        Z6, Z5, Z5
@@ -33448,15 +35970,15 @@ loop1411:
 	VBLENDMPS    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1411
+	JNZ          loop1555
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1412
+	JLE          skip1556
 
-loop1413:
+loop1557:
 	VPMOVZXBD (R8), Z6
 	VPCMPEQD  Z1, Z6, K1
 	VXORPS    Z0, Z5, Z6
@@ -33464,9 +35986,9 @@ loop1413:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1413
+	JNZ       loop1557
 
-skip1412:
+skip1556:
 	VMULPS     Z5, Z2, Z2
 	VMULPS     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -33480,7 +36002,7 @@ skip1412:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1410
+	JNZ        loop1554
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33496,7 +36018,7 @@ TEXT ·lanesHouseholderAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1414:
+loop1558:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPS Z2, Z0, Z4
@@ -33508,9 +36030,9 @@ loop1414:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1415
+	JLE     skip1559
 
-loop1416:
+loop1560:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -33521,9 +36043,9 @@ loop1416:
 	VMAXPS  Z9, Z4, Z4
 	VORPS   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1416
+	JNZ     loop1560
 
-skip1415:
+skip1559:
 	VCMPPS       $0x00, Z1, Z5, K1
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z5
 	VANDPS       Z5, Z4, Z4
@@ -33535,7 +36057,7 @@ skip1415:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1417:
+loop1561:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPS       Z4, Z9, Z9
@@ -33544,7 +36066,7 @@ loop1417:
 	VFMADD231PS  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1417
+	JNZ          loop1561
 	VMULPS       Z4, Z2, Z9
 	VMULPS       Z4, Z3, Z3
 	VSQRTPS      Z5, Z5
@@ -33577,9 +36099,9 @@ loop1417:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1418
+	JLE          skip1562
 
-loop1419:
+loop1563:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -33592,9 +36114,9 @@ loop1419:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1419
+	JNZ          loop1563
 
-skip1418:
+skip1562:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33602,7 +36124,7 @@ skip1418:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1414
+	JNZ        loop1558
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -33616,9 +36138,9 @@ TEXT ·lanesReflectAVX512F32Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1420
+	JLT  skip1564
 
-chunk1421:
+chunk1565:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33631,7 +36153,7 @@ chunk1421:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1422:
+loop1566:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -33651,9 +36173,9 @@ loop1422:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1423
+	JLE          skip1567
 
-loop1424:
+loop1568:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPS       Z8, Z9, Z9
@@ -33684,9 +36206,9 @@ loop1424:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1424
+	JNZ          loop1568
 
-skip1423:
+skip1567:
 	VXORPS       X8, X8, X8
 	VCVTSD2SS    LaneArgs_Im+0(AX), X8, X8
 	VBROADCASTSS X8, Z8
@@ -33745,9 +36267,9 @@ skip1423:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1425
+	JLE          skip1569
 
-loop1426:
+loop1570:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -33785,9 +36307,9 @@ loop1426:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1426
+	JNZ          loop1570
 
-skip1425:
+skip1569:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33796,20 +36318,20 @@ skip1425:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1422
+	JNZ        loop1566
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1421
+	JGE        chunk1565
 
-skip1420:
+skip1564:
 	CMPQ 8(SP), $0x00
-	JNE  skip1428
-	JMP  done1427
+	JNE  skip1572
+	JMP  done1571
 
-skip1428:
+skip1572:
 	CMPQ  8(SP), $0x01
-	JNE   skip1429
+	JNE   skip1573
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33820,7 +36342,7 @@ skip1428:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1430:
+loop1574:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -33831,9 +36353,9 @@ loop1430:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1431
+	JLE          skip1575
 
-loop1432:
+loop1576:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPS       Z2, Z3, Z3
@@ -33846,9 +36368,9 @@ loop1432:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1432
+	JNZ          loop1576
 
-skip1431:
+skip1575:
 	VXORPS       X2, X2, X2
 	VCVTSD2SS    LaneArgs_Im+0(AX), X2, X2
 	VBROADCASTSS X2, Z2
@@ -33874,9 +36396,9 @@ skip1431:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1433
+	JLE          skip1577
 
-loop1434:
+loop1578:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -33890,9 +36412,9 @@ loop1434:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1434
+	JNZ          loop1578
 
-skip1433:
+skip1577:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -33901,12 +36423,12 @@ skip1433:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1430
-	JMP        done1427
+	JNZ        loop1574
+	JMP        done1571
 
-skip1429:
+skip1573:
 	CMPQ  8(SP), $0x02
-	JNE   skip1435
+	JNE   skip1579
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -33918,7 +36440,7 @@ skip1429:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1436:
+loop1580:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -33932,9 +36454,9 @@ loop1436:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1437
+	JLE          skip1581
 
-loop1438:
+loop1582:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPS       Z4, Z5, Z5
@@ -33953,9 +36475,9 @@ loop1438:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1438
+	JNZ          loop1582
 
-skip1437:
+skip1581:
 	VXORPS       X4, X4, X4
 	VCVTSD2SS    LaneArgs_Im+0(AX), X4, X4
 	VBROADCASTSS X4, Z4
@@ -33992,9 +36514,9 @@ skip1437:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1439
+	JLE          skip1583
 
-loop1440:
+loop1584:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -34016,9 +36538,9 @@ loop1440:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1440
+	JNZ          loop1584
 
-skip1439:
+skip1583:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34027,12 +36549,12 @@ skip1439:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1436
-	JMP        done1427
+	JNZ        loop1580
+	JMP        done1571
 
-skip1435:
+skip1579:
 	CMPQ  8(SP), $0x03
-	JNE   skip1441
+	JNE   skip1585
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -34045,7 +36567,7 @@ skip1435:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1442:
+loop1586:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -34062,9 +36584,9 @@ loop1442:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1443
+	JLE          skip1587
 
-loop1444:
+loop1588:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPS       Z6, Z7, Z7
@@ -34089,9 +36611,9 @@ loop1444:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1444
+	JNZ          loop1588
 
-skip1443:
+skip1587:
 	VXORPS       X6, X6, X6
 	VCVTSD2SS    LaneArgs_Im+0(AX), X6, X6
 	VBROADCASTSS X6, Z6
@@ -34139,9 +36661,9 @@ skip1443:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1445
+	JLE          skip1589
 
-loop1446:
+loop1590:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -34171,9 +36693,9 @@ loop1446:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1446
+	JNZ          loop1590
 
-skip1445:
+skip1589:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34182,11 +36704,11 @@ skip1445:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1442
-	JMP        done1427
+	JNZ        loop1586
+	JMP        done1571
 
-skip1441:
-done1427:
+skip1585:
+done1571:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34202,18 +36724,18 @@ TEXT ·lanesNormalizeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1447:
+loop1591:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1448:
+loop1592:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1449:
+loop1593:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPS      Z4, Z0, Z6
@@ -34226,11 +36748,11 @@ loop1449:
 	VORPS        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1449
+	JNZ          loop1593
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1448
+	JNZ          loop1592
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z4
 	VANDPS       Z4, Z2, Z2
 	VBROADCASTSS bits7d800000_32<>+0(SB), Z4
@@ -34244,11 +36766,11 @@ loop1449:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1450:
+loop1594:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1451:
+loop1595:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPS     Z2, Z3, Z3
@@ -34257,11 +36779,11 @@ loop1451:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1451
+	JNZ        loop1595
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1450
+	JNZ        loop1594
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34269,7 +36791,7 @@ loop1451:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1447
+	JNZ        loop1591
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34288,19 +36810,19 @@ TEXT ·lanesScaleAVX512F32Complex(SB), NOSPLIT, $0-8
 	VANDPS       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1452:
+loop1596:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1453:
+loop1597:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPS  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1454:
+loop1598:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPS       Z1, Z3, Z5
@@ -34311,11 +36833,11 @@ loop1454:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1454
+	JNZ          loop1598
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1453
+	JNZ          loop1597
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -34323,7 +36845,7 @@ loop1454:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1452
+	JNZ          loop1596
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34341,17 +36863,17 @@ TEXT ·lanesPhaseAVX512F32Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSS bits3e800000_32<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1455:
+loop1599:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1456:
+loop1600:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1457:
+loop1601:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPS       Z4, Z4, Z4
@@ -34359,7 +36881,7 @@ loop1457:
 	VMAXPS       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1457
+	JNZ          loop1601
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPS       Z2, Z3, Z6
@@ -34367,7 +36889,7 @@ loop1457:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1458:
+loop1602:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPS       Z8, Z8, Z10
@@ -34378,7 +36900,7 @@ loop1458:
 	VBLENDMPS    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1458
+	JNZ          loop1602
 	VXORPS       Z0, Z5, Z6
 	VMULPS       Z4, Z4, Z7
 	VFMADD231PS  Z5, Z5, Z7
@@ -34393,7 +36915,7 @@ loop1458:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1459:
+loop1603:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPS       Z7, Z7, Z9
@@ -34410,11 +36932,11 @@ loop1459:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1459
+	JNZ          loop1603
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1456
+	JNZ          loop1600
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -34422,7 +36944,7 @@ loop1459:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1455
+	JNZ          loop1599
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34440,17 +36962,17 @@ TEXT ·lanesGapsAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1460:
+loop1604:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1461:
+loop1605:
 	VANDNPS      (R8), Z0, Z3
 	VMAXPS       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1461
+	JNZ          loop1605
 	VXORPS       X3, X3, X3
 	VCVTSD2SS    LaneArgs_Im+0(AX), X3, X3
 	VBROADCASTSS X3, Z3
@@ -34460,7 +36982,7 @@ loop1461:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1462:
+loop1606:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -34469,13 +36991,13 @@ loop1462:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1463:
+loop1607:
 	VSUBPS       (R14), Z3, Z9
 	VXORPS       X10, X10, X10
 	VCVTSD2SS    LaneArgs_Re+0(AX), X10, X10
 	VBROADCASTSS X10, Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1464
+	JEQ          skip1608
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
 	VSUBPS       Z10, Z11, Z11
 	VMULPS       (R14), Z11, Z11
@@ -34483,7 +37005,7 @@ loop1463:
 	VADDPS       (R14), Z3, Z10
 	VDIVPS       Z10, Z11, Z10
 
-skip1464:
+skip1608:
 	VANDNPS      Z9, Z0, Z11
 	VCMPPS       $0x12, Z2, Z11, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z11
@@ -34507,7 +37029,7 @@ skip1464:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1463
+	JNZ          loop1607
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z3
 	VCMPPS       $0x11, Z7, Z3, K1
 	VBLENDMPS    Z8, Z1, K1, Z5
@@ -34520,7 +37042,7 @@ skip1464:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1462
+	JNZ          loop1606
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -34528,7 +37050,7 @@ skip1464:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1460
+	JNZ          loop1604
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34544,13 +37066,13 @@ TEXT ·lanesExchangeAVX512F32Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1465:
+loop1609:
 	VCMPPS $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1466:
+loop1610:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -34566,7 +37088,7 @@ loop1466:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1466
+	JNZ        loop1610
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34575,7 +37097,7 @@ loop1466:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1465
+	JNZ        loop1609
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34586,7 +37108,7 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1467
+	JEQ          skip1611
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -34598,72 +37120,64 @@ TEXT ·lanesPackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1468:
+loop1612:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1469
+	JLE   skip1613
 
-loop1470:
+loop1614:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
-	VBROADCASTF32X4 (R11), Z3
-	VINSERTF32X4    $0x01, (R11)(SI*2), Z3, Z3
-	VINSERTF32X4    $0x02, (R13), Z3, Z3
-	VINSERTF32X4    $0x03, (R13)(SI*2), Z3, Z3
-	VBROADCASTF32X4 (R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, (R11)(DI*1), Z4, Z4
-	VINSERTF32X4    $0x02, (R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, (R13)(DI*1), Z4, Z4
-	VUNPCKLPD       Z4, Z3, Z5
+	VBROADCASTF64X4 (R11), Z3
+	VINSERTF64X4    $0x01, (R11)(SI*2), Z3, Z3
+	VBROADCASTF64X4 (R13), Z4
+	VINSERTF64X4    $0x01, (R13)(SI*2), Z4, Z4
+	VSHUFF64X2      $0x88, Z4, Z3, Z5
+	VSHUFF64X2      $0xdd, Z4, Z3, Z3
+	VBROADCASTF64X4 (R11)(SI*1), Z4
+	VINSERTF64X4    $0x01, (R11)(DI*1), Z4, Z4
+	VBROADCASTF64X4 (R13)(SI*1), Z6
+	VINSERTF64X4    $0x01, (R13)(DI*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z4, Z7
+	VSHUFF64X2      $0xdd, Z6, Z4, Z4
+	VUNPCKLPD       Z7, Z5, Z6
+	VUNPCKHPD       Z7, Z5, Z5
+	VUNPCKLPD       Z4, Z3, Z7
 	VUNPCKHPD       Z4, Z3, Z3
-	VFMADD213PD     Z2, Z0, Z5
+	VFMADD213PD     Z2, Z0, Z6
+	VFMADD213PD     Z2, Z1, Z5
+	VFMADD213PD     Z2, Z0, Z7
 	VFMADD213PD     Z2, Z1, Z3
-	VMOVUPS         Z5, (BX)(R12*1)
-	VMOVUPS         Z3, 64(BX)(R12*1)
-	VBROADCASTF32X4 16(R11), Z3
-	VINSERTF32X4    $0x01, 16(R11)(SI*2), Z3, Z3
-	VINSERTF32X4    $0x02, 16(R13), Z3, Z3
-	VINSERTF32X4    $0x03, 16(R13)(SI*2), Z3, Z3
-	VBROADCASTF32X4 16(R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, 16(R11)(DI*1), Z4, Z4
-	VINSERTF32X4    $0x02, 16(R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, 16(R13)(DI*1), Z4, Z4
-	VUNPCKLPD       Z4, Z3, Z5
-	VUNPCKHPD       Z4, Z3, Z3
-	VFMADD213PD     Z2, Z0, Z5
-	VFMADD213PD     Z2, Z1, Z3
-	VMOVUPS         Z5, 128(BX)(R12*1)
+	VMOVUPS         Z6, (BX)(R12*1)
+	VMOVUPS         Z5, 64(BX)(R12*1)
+	VMOVUPS         Z7, 128(BX)(R12*1)
 	VMOVUPS         Z3, 192(BX)(R12*1)
-	VBROADCASTF32X4 32(R11), Z3
-	VINSERTF32X4    $0x01, 32(R11)(SI*2), Z3, Z3
-	VINSERTF32X4    $0x02, 32(R13), Z3, Z3
-	VINSERTF32X4    $0x03, 32(R13)(SI*2), Z3, Z3
-	VBROADCASTF32X4 32(R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, 32(R11)(DI*1), Z4, Z4
-	VINSERTF32X4    $0x02, 32(R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, 32(R13)(DI*1), Z4, Z4
-	VUNPCKLPD       Z4, Z3, Z5
+	VBROADCASTF64X4 32(R11), Z3
+	VINSERTF64X4    $0x01, 32(R11)(SI*2), Z3, Z3
+	VBROADCASTF64X4 32(R13), Z4
+	VINSERTF64X4    $0x01, 32(R13)(SI*2), Z4, Z4
+	VSHUFF64X2      $0x88, Z4, Z3, Z5
+	VSHUFF64X2      $0xdd, Z4, Z3, Z3
+	VBROADCASTF64X4 32(R11)(SI*1), Z4
+	VINSERTF64X4    $0x01, 32(R11)(DI*1), Z4, Z4
+	VBROADCASTF64X4 32(R13)(SI*1), Z6
+	VINSERTF64X4    $0x01, 32(R13)(DI*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z4, Z7
+	VSHUFF64X2      $0xdd, Z6, Z4, Z4
+	VUNPCKLPD       Z7, Z5, Z6
+	VUNPCKHPD       Z7, Z5, Z5
+	VUNPCKLPD       Z4, Z3, Z7
 	VUNPCKHPD       Z4, Z3, Z3
-	VFMADD213PD     Z2, Z0, Z5
+	VFMADD213PD     Z2, Z0, Z6
+	VFMADD213PD     Z2, Z1, Z5
+	VFMADD213PD     Z2, Z0, Z7
 	VFMADD213PD     Z2, Z1, Z3
-	VMOVUPS         Z5, 256(BX)(R12*1)
-	VMOVUPS         Z3, 320(BX)(R12*1)
-	VBROADCASTF32X4 48(R11), Z3
-	VINSERTF32X4    $0x01, 48(R11)(SI*2), Z3, Z3
-	VINSERTF32X4    $0x02, 48(R13), Z3, Z3
-	VINSERTF32X4    $0x03, 48(R13)(SI*2), Z3, Z3
-	VBROADCASTF32X4 48(R11)(SI*1), Z4
-	VINSERTF32X4    $0x01, 48(R11)(DI*1), Z4, Z4
-	VINSERTF32X4    $0x02, 48(R13)(SI*1), Z4, Z4
-	VINSERTF32X4    $0x03, 48(R13)(DI*1), Z4, Z4
-	VUNPCKLPD       Z4, Z3, Z5
-	VUNPCKHPD       Z4, Z3, Z3
-	VFMADD213PD     Z2, Z0, Z5
-	VFMADD213PD     Z2, Z1, Z3
-	VMOVUPS         Z5, 384(BX)(R12*1)
+	VMOVUPS         Z6, 256(BX)(R12*1)
+	VMOVUPS         Z5, 320(BX)(R12*1)
+	VMOVUPS         Z7, 384(BX)(R12*1)
 	VMOVUPS         Z3, 448(BX)(R12*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -34683,14 +37197,14 @@ loop1470:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1470
+	JNZ             loop1614
 
-skip1469:
+skip1613:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1471
+	JLE   skip1615
 
-loop1472:
+loop1616:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -34715,9 +37229,9 @@ loop1472:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1472
+	JNZ             loop1616
 
-skip1471:
+skip1615:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34725,76 +37239,68 @@ skip1471:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1468
+	JNZ        loop1612
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1467:
+skip1611:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1473:
+loop1617:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1474
+	JLE   skip1618
 
-loop1475:
+loop1619:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
-	VBROADCASTF32X4 (R11), Z0
-	VINSERTF32X4    $0x01, (R11)(SI*2), Z0, Z0
-	VINSERTF32X4    $0x02, (R13), Z0, Z0
-	VINSERTF32X4    $0x03, (R13)(SI*2), Z0, Z0
-	VBROADCASTF32X4 (R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, (R11)(DI*1), Z1, Z1
-	VINSERTF32X4    $0x02, (R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, (R13)(DI*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
+	VBROADCASTF64X4 (R11), Z0
+	VINSERTF64X4    $0x01, (R11)(SI*2), Z0, Z0
+	VBROADCASTF64X4 (R13), Z1
+	VINSERTF64X4    $0x01, (R13)(SI*2), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 (R11)(SI*1), Z1
+	VINSERTF64X4    $0x01, (R11)(DI*1), Z1, Z1
+	VBROADCASTF64X4 (R13)(SI*1), Z3
+	VINSERTF64X4    $0x01, (R13)(DI*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VUNPCKLPD       Z4, Z2, Z3
+	VUNPCKHPD       Z4, Z2, Z2
+	VUNPCKLPD       Z1, Z0, Z4
 	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, (BX)(R12*1)
-	VMOVUPS         Z0, 64(BX)(R12*1)
-	VBROADCASTF32X4 16(R11), Z0
-	VINSERTF32X4    $0x01, 16(R11)(SI*2), Z0, Z0
-	VINSERTF32X4    $0x02, 16(R13), Z0, Z0
-	VINSERTF32X4    $0x03, 16(R13)(SI*2), Z0, Z0
-	VBROADCASTF32X4 16(R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, 16(R11)(DI*1), Z1, Z1
-	VINSERTF32X4    $0x02, 16(R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, 16(R13)(DI*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
-	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, 128(BX)(R12*1)
+	VMOVUPS         Z3, (BX)(R12*1)
+	VMOVUPS         Z2, 64(BX)(R12*1)
+	VMOVUPS         Z4, 128(BX)(R12*1)
 	VMOVUPS         Z0, 192(BX)(R12*1)
-	VBROADCASTF32X4 32(R11), Z0
-	VINSERTF32X4    $0x01, 32(R11)(SI*2), Z0, Z0
-	VINSERTF32X4    $0x02, 32(R13), Z0, Z0
-	VINSERTF32X4    $0x03, 32(R13)(SI*2), Z0, Z0
-	VBROADCASTF32X4 32(R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, 32(R11)(DI*1), Z1, Z1
-	VINSERTF32X4    $0x02, 32(R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, 32(R13)(DI*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
+	VBROADCASTF64X4 32(R11), Z0
+	VINSERTF64X4    $0x01, 32(R11)(SI*2), Z0, Z0
+	VBROADCASTF64X4 32(R13), Z1
+	VINSERTF64X4    $0x01, 32(R13)(SI*2), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 32(R11)(SI*1), Z1
+	VINSERTF64X4    $0x01, 32(R11)(DI*1), Z1, Z1
+	VBROADCASTF64X4 32(R13)(SI*1), Z3
+	VINSERTF64X4    $0x01, 32(R13)(DI*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VUNPCKLPD       Z4, Z2, Z3
+	VUNPCKHPD       Z4, Z2, Z2
+	VUNPCKLPD       Z1, Z0, Z4
 	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, 256(BX)(R12*1)
-	VMOVUPS         Z0, 320(BX)(R12*1)
-	VBROADCASTF32X4 48(R11), Z0
-	VINSERTF32X4    $0x01, 48(R11)(SI*2), Z0, Z0
-	VINSERTF32X4    $0x02, 48(R13), Z0, Z0
-	VINSERTF32X4    $0x03, 48(R13)(SI*2), Z0, Z0
-	VBROADCASTF32X4 48(R11)(SI*1), Z1
-	VINSERTF32X4    $0x01, 48(R11)(DI*1), Z1, Z1
-	VINSERTF32X4    $0x02, 48(R13)(SI*1), Z1, Z1
-	VINSERTF32X4    $0x03, 48(R13)(DI*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
-	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, 384(BX)(R12*1)
+	VMOVUPS         Z3, 256(BX)(R12*1)
+	VMOVUPS         Z2, 320(BX)(R12*1)
+	VMOVUPS         Z4, 384(BX)(R12*1)
 	VMOVUPS         Z0, 448(BX)(R12*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -34814,14 +37320,14 @@ loop1475:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1475
+	JNZ             loop1619
 
-skip1474:
+skip1618:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1476
+	JLE   skip1620
 
-loop1477:
+loop1621:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
@@ -34844,9 +37350,9 @@ loop1477:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1477
+	JNZ             loop1621
 
-skip1476:
+skip1620:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -34854,7 +37360,7 @@ skip1476:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1473
+	JNZ        loop1617
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -34865,7 +37371,7 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1478
+	JEQ          skip1622
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	VBROADCASTSD LaneArgs_Im+0(AX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -34877,72 +37383,64 @@ TEXT ·lanesUnpackAVX512F64(SB), NOSPLIT, $0-8
 	LEAQ         (SI)(SI*2), DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1479:
+loop1623:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1480
+	JLE   skip1624
 
-loop1481:
+loop1625:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
-	VBROADCASTF32X4 (BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 128(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 256(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 384(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 64(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 192(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 320(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 448(BX)(R12*1), Z6, Z6
-	VUNPCKLPD       Z6, Z5, Z7
+	VBROADCASTF64X4 (BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 128(BX)(R12*1), Z5, Z5
+	VBROADCASTF64X4 256(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 384(BX)(R12*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z5, Z7
+	VSHUFF64X2      $0xdd, Z6, Z5, Z5
+	VBROADCASTF64X4 64(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 192(BX)(R12*1), Z6, Z6
+	VBROADCASTF64X4 320(BX)(R12*1), Z8
+	VINSERTF64X4    $0x01, 448(BX)(R12*1), Z8, Z8
+	VSHUFF64X2      $0x88, Z8, Z6, Z9
+	VSHUFF64X2      $0xdd, Z8, Z6, Z6
+	VUNPCKLPD       Z9, Z7, Z8
+	VUNPCKHPD       Z9, Z7, Z7
+	VUNPCKLPD       Z6, Z5, Z9
 	VUNPCKHPD       Z6, Z5, Z5
+	VFMADD213PD     Z4, Z3, Z8
 	VFMADD213PD     Z4, Z3, Z7
+	VFMADD213PD     Z4, Z3, Z9
 	VFMADD213PD     Z4, Z3, Z5
-	VMOVUPS         Z7, (R11)
-	VMOVUPS         Z5, (R11)(SI*1)
-	VBROADCASTF32X4 16(BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 144(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 272(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 400(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 80(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 208(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 336(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 464(BX)(R12*1), Z6, Z6
-	VUNPCKLPD       Z6, Z5, Z7
-	VUNPCKHPD       Z6, Z5, Z5
-	VFMADD213PD     Z4, Z3, Z7
-	VFMADD213PD     Z4, Z3, Z5
-	VMOVUPS         Z7, (R11)(SI*2)
+	VMOVUPS         Z8, (R11)
+	VMOVUPS         Z7, (R11)(SI*1)
+	VMOVUPS         Z9, (R11)(SI*2)
 	VMOVUPS         Z5, (R11)(DI*1)
-	VBROADCASTF32X4 32(BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 160(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 288(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 416(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 96(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 224(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 352(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 480(BX)(R12*1), Z6, Z6
-	VUNPCKLPD       Z6, Z5, Z7
+	VBROADCASTF64X4 32(BX)(R12*1), Z5
+	VINSERTF64X4    $0x01, 160(BX)(R12*1), Z5, Z5
+	VBROADCASTF64X4 288(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 416(BX)(R12*1), Z6, Z6
+	VSHUFF64X2      $0x88, Z6, Z5, Z7
+	VSHUFF64X2      $0xdd, Z6, Z5, Z5
+	VBROADCASTF64X4 96(BX)(R12*1), Z6
+	VINSERTF64X4    $0x01, 224(BX)(R12*1), Z6, Z6
+	VBROADCASTF64X4 352(BX)(R12*1), Z8
+	VINSERTF64X4    $0x01, 480(BX)(R12*1), Z8, Z8
+	VSHUFF64X2      $0x88, Z8, Z6, Z9
+	VSHUFF64X2      $0xdd, Z8, Z6, Z6
+	VUNPCKLPD       Z9, Z7, Z8
+	VUNPCKHPD       Z9, Z7, Z7
+	VUNPCKLPD       Z6, Z5, Z9
 	VUNPCKHPD       Z6, Z5, Z5
+	VFMADD213PD     Z4, Z3, Z8
 	VFMADD213PD     Z4, Z3, Z7
+	VFMADD213PD     Z4, Z3, Z9
 	VFMADD213PD     Z4, Z3, Z5
-	VMOVUPS         Z7, (R13)
-	VMOVUPS         Z5, (R13)(SI*1)
-	VBROADCASTF32X4 48(BX)(R12*1), Z5
-	VINSERTF32X4    $0x01, 176(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x02, 304(BX)(R12*1), Z5, Z5
-	VINSERTF32X4    $0x03, 432(BX)(R12*1), Z5, Z5
-	VBROADCASTF32X4 112(BX)(R12*1), Z6
-	VINSERTF32X4    $0x01, 240(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x02, 368(BX)(R12*1), Z6, Z6
-	VINSERTF32X4    $0x03, 496(BX)(R12*1), Z6, Z6
-	VUNPCKLPD       Z6, Z5, Z7
-	VUNPCKHPD       Z6, Z5, Z5
-	VFMADD213PD     Z4, Z3, Z7
-	VFMADD213PD     Z4, Z3, Z5
-	VMOVUPS         Z7, (R13)(SI*2)
+	VMOVUPS         Z8, (R13)
+	VMOVUPS         Z7, (R13)(SI*1)
+	VMOVUPS         Z9, (R13)(SI*2)
 	VMOVUPS         Z5, (R13)(DI*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -34962,14 +37460,14 @@ loop1481:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1481
+	JNZ             loop1625
 
-skip1480:
+skip1624:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1482
+	JLE   skip1626
 
-loop1483:
+loop1627:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -34994,9 +37492,9 @@ loop1483:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1483
+	JNZ           loop1627
 
-skip1482:
+skip1626:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35004,76 +37502,68 @@ skip1482:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1479
+	JNZ        loop1623
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
-skip1478:
+skip1622:
 	MOVQ LaneArgs_X+0(AX), DX
 	MOVQ LaneArgs_Y+0(AX), BX
 	MOVQ LaneArgs_X+8(AX), SI
 	LEAQ (SI)(SI*2), DI
 	MOVQ LaneArgs_Blocks+0(AX), R8
 
-loop1484:
+loop1628:
 	MOVQ  LaneArgs_M+0(AX), R9
 	MOVQ  LaneArgs_Depth+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1485
+	JLE   skip1629
 
-loop1486:
+loop1630:
 	MOVLQZX         (R9), R11
 	MOVLQZX         4(R9), R12
 	ADDQ            DX, R11
 	LEAQ            (R11)(SI*4), R13
-	VBROADCASTF32X4 (BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 128(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 256(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 384(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 64(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 192(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 320(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 448(BX)(R12*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
+	VBROADCASTF64X4 (BX)(R12*1), Z0
+	VINSERTF64X4    $0x01, 128(BX)(R12*1), Z0, Z0
+	VBROADCASTF64X4 256(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 384(BX)(R12*1), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 64(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 192(BX)(R12*1), Z1, Z1
+	VBROADCASTF64X4 320(BX)(R12*1), Z3
+	VINSERTF64X4    $0x01, 448(BX)(R12*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VUNPCKLPD       Z4, Z2, Z3
+	VUNPCKHPD       Z4, Z2, Z2
+	VUNPCKLPD       Z1, Z0, Z4
 	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, (R11)
-	VMOVUPS         Z0, (R11)(SI*1)
-	VBROADCASTF32X4 16(BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 144(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 272(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 400(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 80(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 208(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 336(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 464(BX)(R12*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
-	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, (R11)(SI*2)
+	VMOVUPS         Z3, (R11)
+	VMOVUPS         Z2, (R11)(SI*1)
+	VMOVUPS         Z4, (R11)(SI*2)
 	VMOVUPS         Z0, (R11)(DI*1)
-	VBROADCASTF32X4 32(BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 160(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 288(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 416(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 96(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 224(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 352(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 480(BX)(R12*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
+	VBROADCASTF64X4 32(BX)(R12*1), Z0
+	VINSERTF64X4    $0x01, 160(BX)(R12*1), Z0, Z0
+	VBROADCASTF64X4 288(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 416(BX)(R12*1), Z1, Z1
+	VSHUFF64X2      $0x88, Z1, Z0, Z2
+	VSHUFF64X2      $0xdd, Z1, Z0, Z0
+	VBROADCASTF64X4 96(BX)(R12*1), Z1
+	VINSERTF64X4    $0x01, 224(BX)(R12*1), Z1, Z1
+	VBROADCASTF64X4 352(BX)(R12*1), Z3
+	VINSERTF64X4    $0x01, 480(BX)(R12*1), Z3, Z3
+	VSHUFF64X2      $0x88, Z3, Z1, Z4
+	VSHUFF64X2      $0xdd, Z3, Z1, Z1
+	VUNPCKLPD       Z4, Z2, Z3
+	VUNPCKHPD       Z4, Z2, Z2
+	VUNPCKLPD       Z1, Z0, Z4
 	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, (R13)
-	VMOVUPS         Z0, (R13)(SI*1)
-	VBROADCASTF32X4 48(BX)(R12*1), Z0
-	VINSERTF32X4    $0x01, 176(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x02, 304(BX)(R12*1), Z0, Z0
-	VINSERTF32X4    $0x03, 432(BX)(R12*1), Z0, Z0
-	VBROADCASTF32X4 112(BX)(R12*1), Z1
-	VINSERTF32X4    $0x01, 240(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x02, 368(BX)(R12*1), Z1, Z1
-	VINSERTF32X4    $0x03, 496(BX)(R12*1), Z1, Z1
-	VUNPCKLPD       Z1, Z0, Z2
-	VUNPCKHPD       Z1, Z0, Z0
-	VMOVUPS         Z2, (R13)(SI*2)
+	VMOVUPS         Z3, (R13)
+	VMOVUPS         Z2, (R13)(SI*1)
+	VMOVUPS         Z4, (R13)(SI*2)
 	VMOVUPS         Z0, (R13)(DI*1)
 	ADDQ            $0x08, R9
 	PREFETCHT1      (CX)
@@ -35093,14 +37583,14 @@ loop1486:
 	PREFETCHT1      128(CX)
 	ADDQ            LaneArgs_Pace+0(AX), CX
 	DECQ            R10
-	JNZ             loop1486
+	JNZ             loop1630
 
-skip1485:
+skip1629:
 	MOVQ  LaneArgs_Width+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip1487
+	JLE   skip1631
 
-loop1488:
+loop1632:
 	MOVLQZX       (R9), R11
 	MOVLQZX       4(R9), R12
 	ADDQ          DX, R11
@@ -35123,9 +37613,9 @@ loop1488:
 	PREFETCHT1    128(CX)
 	ADDQ          LaneArgs_Pace+0(AX), CX
 	DECQ          R10
-	JNZ           loop1488
+	JNZ           loop1632
 
-skip1487:
+skip1631:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -35133,7 +37623,7 @@ skip1487:
 	ADDQ       LaneArgs_X+16(AX), DX
 	ADDQ       LaneArgs_Y+16(AX), BX
 	DECQ       R8
-	JNZ        loop1484
+	JNZ        loop1628
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35150,19 +37640,19 @@ TEXT ·lanesCopyAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1489:
+loop1633:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1490:
+loop1634:
 	VMOVUPS     (DI), Z2
 	VFMADD213PD Z1, Z0, Z2
 	VMOVUPS     Z2, (R8)
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1490
+	JNZ         loop1634
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -35170,7 +37660,7 @@ loop1490:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1489
+	JNZ         loop1633
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35184,9 +37674,9 @@ TEXT ·lanesDotAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1491
+	JLT  skip1635
 
-chunk1492:
+chunk1636:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35203,7 +37693,7 @@ chunk1492:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1493:
+loop1637:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -35224,9 +37714,9 @@ loop1493:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1494
+	JLE     skip1638
 
-loop1495:
+loop1639:
 	VMOVUPS      (R13), Z8
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z8, Z0
@@ -35240,11 +37730,11 @@ loop1495:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1495
+	JNZ          loop1639
 
-skip1494:
+skip1638:
 	TESTQ   DI, DI
-	JEQ     skip1496
+	JEQ     skip1640
 	VMOVUPS (DI), Z8
 	VDIVPD  Z8, Z0, Z0
 	VDIVPD  Z8, Z1, Z1
@@ -35255,7 +37745,7 @@ skip1494:
 	VDIVPD  Z8, Z6, Z6
 	VDIVPD  Z8, Z7, Z7
 
-skip1496:
+skip1640:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -35281,20 +37771,20 @@ skip1496:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1493
+	JNZ        loop1637
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1492
+	JGE        chunk1636
 
-skip1491:
+skip1635:
 	CMPQ 8(SP), $0x00
-	JNE  skip1498
-	JMP  done1497
+	JNE  skip1642
+	JMP  done1641
 
-skip1498:
+skip1642:
 	CMPQ  8(SP), $0x01
-	JNE   skip1499
+	JNE   skip1643
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35309,30 +37799,30 @@ skip1498:
 	MOVQ  LaneArgs_M+8(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1500:
+loop1644:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1501
+	JLE     skip1645
 
-loop1502:
+loop1646:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R12), Z1, Z0
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1502
+	JNZ          loop1646
 
-skip1501:
+skip1645:
 	TESTQ   DI, DI
-	JEQ     skip1503
+	JEQ     skip1647
 	VMOVUPS (DI), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1503:
+skip1647:
 	MOVQ       DX, R11
 	VMOVUPS    Z0, (R11)
 	PREFETCHT1 (CX)
@@ -35344,12 +37834,12 @@ skip1503:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1500
-	JMP        done1497
+	JNZ        loop1644
+	JMP        done1641
 
-skip1499:
+skip1643:
 	CMPQ  8(SP), $0x02
-	JNE   skip1504
+	JNE   skip1648
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35365,7 +37855,7 @@ skip1499:
 	MOVQ  LaneArgs_Across+0(AX), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1505:
+loop1649:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -35374,25 +37864,25 @@ loop1505:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1506
+	JLE     skip1650
 
-loop1507:
+loop1651:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R13), Z2, Z0
 	VFNMADD231PD (R13)(R10*1), Z2, Z1
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1507
+	JNZ          loop1651
 
-skip1506:
+skip1650:
 	TESTQ   DI, DI
-	JEQ     skip1508
+	JEQ     skip1652
 	VMOVUPS (DI), Z2
 	VDIVPD  Z2, Z0, Z0
 	VDIVPD  Z2, Z1, Z1
 
-skip1508:
+skip1652:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -35406,12 +37896,12 @@ skip1508:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1505
-	JMP        done1497
+	JNZ        loop1649
+	JMP        done1641
 
-skip1504:
+skip1648:
 	CMPQ  8(SP), $0x03
-	JNE   skip1509
+	JNE   skip1653
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35428,7 +37918,7 @@ skip1504:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1510:
+loop1654:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
 	ADDQ    LaneArgs_Y+8(AX), R12
@@ -35439,9 +37929,9 @@ loop1510:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1511
+	JLE     skip1655
 
-loop1512:
+loop1656:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R13), Z3, Z0
 	VFNMADD231PD (R13)(R10*1), Z3, Z1
@@ -35449,17 +37939,17 @@ loop1512:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1512
+	JNZ          loop1656
 
-skip1511:
+skip1655:
 	TESTQ   DI, DI
-	JEQ     skip1513
+	JEQ     skip1657
 	VMOVUPS (DI), Z3
 	VDIVPD  Z3, Z0, Z0
 	VDIVPD  Z3, Z1, Z1
 	VDIVPD  Z3, Z2, Z2
 
-skip1513:
+skip1657:
 	MOVQ       DX, R12
 	VMOVUPS    Z0, (R12)
 	ADDQ       LaneArgs_Y+8(AX), R12
@@ -35475,12 +37965,12 @@ skip1513:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1510
-	JMP        done1497
+	JNZ        loop1654
+	JMP        done1641
 
-skip1509:
+skip1653:
 	CMPQ  8(SP), $0x04
-	JNE   skip1514
+	JNE   skip1658
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35497,7 +37987,7 @@ skip1509:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1515:
+loop1659:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -35510,9 +38000,9 @@ loop1515:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1516
+	JLE     skip1660
 
-loop1517:
+loop1661:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R14), Z4, Z0
 	VFNMADD231PD (R14)(R10*1), Z4, Z1
@@ -35521,18 +38011,18 @@ loop1517:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1517
+	JNZ          loop1661
 
-skip1516:
+skip1660:
 	TESTQ   DI, DI
-	JEQ     skip1518
+	JEQ     skip1662
 	VMOVUPS (DI), Z4
 	VDIVPD  Z4, Z0, Z0
 	VDIVPD  Z4, Z1, Z1
 	VDIVPD  Z4, Z2, Z2
 	VDIVPD  Z4, Z3, Z3
 
-skip1518:
+skip1662:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -35550,12 +38040,12 @@ skip1518:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1515
-	JMP        done1497
+	JNZ        loop1659
+	JMP        done1641
 
-skip1514:
+skip1658:
 	CMPQ  8(SP), $0x05
-	JNE   skip1519
+	JNE   skip1663
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35572,7 +38062,7 @@ skip1514:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1520:
+loop1664:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -35587,9 +38077,9 @@ loop1520:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1521
+	JLE     skip1665
 
-loop1522:
+loop1666:
 	VMOVUPS      (R13), Z5
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z5, Z0
@@ -35600,11 +38090,11 @@ loop1522:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1522
+	JNZ          loop1666
 
-skip1521:
+skip1665:
 	TESTQ   DI, DI
-	JEQ     skip1523
+	JEQ     skip1667
 	VMOVUPS (DI), Z5
 	VDIVPD  Z5, Z0, Z0
 	VDIVPD  Z5, Z1, Z1
@@ -35612,7 +38102,7 @@ skip1521:
 	VDIVPD  Z5, Z3, Z3
 	VDIVPD  Z5, Z4, Z4
 
-skip1523:
+skip1667:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -35632,12 +38122,12 @@ skip1523:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1520
-	JMP        done1497
+	JNZ        loop1664
+	JMP        done1641
 
-skip1519:
+skip1663:
 	CMPQ  8(SP), $0x06
-	JNE   skip1524
+	JNE   skip1668
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35654,7 +38144,7 @@ skip1519:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1525:
+loop1669:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -35671,9 +38161,9 @@ loop1525:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1526
+	JLE     skip1670
 
-loop1527:
+loop1671:
 	VMOVUPS      (R13), Z6
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z6, Z0
@@ -35685,11 +38175,11 @@ loop1527:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1527
+	JNZ          loop1671
 
-skip1526:
+skip1670:
 	TESTQ   DI, DI
-	JEQ     skip1528
+	JEQ     skip1672
 	VMOVUPS (DI), Z6
 	VDIVPD  Z6, Z0, Z0
 	VDIVPD  Z6, Z1, Z1
@@ -35698,7 +38188,7 @@ skip1526:
 	VDIVPD  Z6, Z4, Z4
 	VDIVPD  Z6, Z5, Z5
 
-skip1528:
+skip1672:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -35720,12 +38210,12 @@ skip1528:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1525
-	JMP        done1497
+	JNZ        loop1669
+	JMP        done1641
 
-skip1524:
+skip1668:
 	CMPQ  8(SP), $0x07
-	JNE   skip1529
+	JNE   skip1673
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35742,7 +38232,7 @@ skip1524:
 	LEAQ  (R10)(R10*2), R11
 	MOVQ  LaneArgs_Blocks+0(AX), R12
 
-loop1530:
+loop1674:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
 	ADDQ    LaneArgs_Y+8(AX), R13
@@ -35761,9 +38251,9 @@ loop1530:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1531
+	JLE     skip1675
 
-loop1532:
+loop1676:
 	VMOVUPS      (R13), Z7
 	LEAQ         (R14)(R10*4), BP
 	VFNMADD231PD (R14), Z7, Z0
@@ -35776,11 +38266,11 @@ loop1532:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1532
+	JNZ          loop1676
 
-skip1531:
+skip1675:
 	TESTQ   DI, DI
-	JEQ     skip1533
+	JEQ     skip1677
 	VMOVUPS (DI), Z7
 	VDIVPD  Z7, Z0, Z0
 	VDIVPD  Z7, Z1, Z1
@@ -35790,7 +38280,7 @@ skip1531:
 	VDIVPD  Z7, Z5, Z5
 	VDIVPD  Z7, Z6, Z6
 
-skip1533:
+skip1677:
 	MOVQ       DX, R13
 	VMOVUPS    Z0, (R13)
 	ADDQ       LaneArgs_Y+8(AX), R13
@@ -35814,11 +38304,11 @@ skip1533:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1530
-	JMP        done1497
+	JNZ        loop1674
+	JMP        done1641
 
-skip1529:
-done1497:
+skip1673:
+done1641:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -35832,9 +38322,9 @@ TEXT ·lanesSubstituteAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1534
+	JLT  skip1678
 
-chunk1535:
+chunk1679:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35850,7 +38340,7 @@ chunk1535:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1536:
+loop1680:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -35863,9 +38353,9 @@ loop1536:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1537
+	JLE     skip1681
 
-loop1538:
+loop1682:
 	VMOVUPS      (R13), Z4
 	VFNMADD231PD (R12), Z4, Z0
 	VFNMADD231PD (R12)(R9*1), Z4, Z1
@@ -35874,16 +38364,16 @@ loop1538:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1538
+	JNZ          loop1682
 
-skip1537:
+skip1681:
 	MOVQ    DX, R13
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1539
+	JEQ     skip1683
 	VMOVUPS (R12), Z4
 	VDIVPD  Z4, Z0, Z0
 
-skip1539:
+skip1683:
 	VMOVUPS      Z0, (R13)
 	VFNMADD231PD (R12)(R9*1), Z0, Z1
 	VFNMADD231PD (R12)(R9*2), Z0, Z2
@@ -35891,35 +38381,35 @@ skip1539:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1540
+	JEQ          skip1684
 	VMOVUPS      (R12)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1540:
+skip1684:
 	VMOVUPS      Z1, (R13)
 	VFNMADD231PD (R12)(R9*2), Z1, Z2
 	VFNMADD231PD (R12)(R10*1), Z1, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1541
+	JEQ          skip1685
 	VMOVUPS      (R12)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1541:
+skip1685:
 	VMOVUPS      Z2, (R13)
 	VFNMADD231PD (R12)(R10*1), Z2, Z3
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1542
+	JEQ          skip1686
 	VMOVUPS      (R12)(R10*1), Z0
 	VDIVPD       Z0, Z3, Z0
 	VMOVUPS      Z0, Z3
 
-skip1542:
+skip1686:
 	VMOVUPS    Z3, (R13)
 	ADDQ       R8, R12
 	PREFETCHT1 (CX)
@@ -35930,20 +38420,20 @@ skip1542:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1536
+	JNZ        loop1680
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1535
+	JGE        chunk1679
 
-skip1534:
+skip1678:
 	CMPQ 8(SP), $0x00
-	JNE  skip1544
-	JMP  done1543
+	JNE  skip1688
+	JMP  done1687
 
-skip1544:
+skip1688:
 	CMPQ  8(SP), $0x01
-	JNE   skip1545
+	JNE   skip1689
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -35957,31 +38447,31 @@ skip1544:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1546:
+loop1690:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1547
+	JLE     skip1691
 
-loop1548:
+loop1692:
 	VMOVUPS      (R11), Z1
 	VFNMADD231PD (R10), Z1, Z0
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1548
+	JNZ          loop1692
 
-skip1547:
+skip1691:
 	MOVQ    DX, R11
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1549
+	JEQ     skip1693
 	VMOVUPS (R10), Z1
 	VDIVPD  Z1, Z0, Z0
 
-skip1549:
+skip1693:
 	VMOVUPS    Z0, (R11)
 	ADDQ       R8, R10
 	PREFETCHT1 (CX)
@@ -35992,12 +38482,12 @@ skip1549:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1546
-	JMP        done1543
+	JNZ        loop1690
+	JMP        done1687
 
-skip1545:
+skip1689:
 	CMPQ  8(SP), $0x02
-	JNE   skip1550
+	JNE   skip1694
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -36012,7 +38502,7 @@ skip1545:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1551:
+loop1695:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -36021,36 +38511,36 @@ loop1551:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1552
+	JLE     skip1696
 
-loop1553:
+loop1697:
 	VMOVUPS      (R12), Z2
 	VFNMADD231PD (R11), Z2, Z0
 	VFNMADD231PD (R11)(R9*1), Z2, Z1
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1553
+	JNZ          loop1697
 
-skip1552:
+skip1696:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1554
+	JEQ     skip1698
 	VMOVUPS (R11), Z2
 	VDIVPD  Z2, Z0, Z0
 
-skip1554:
+skip1698:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1555
+	JEQ          skip1699
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1555:
+skip1699:
 	VMOVUPS    Z1, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -36061,12 +38551,12 @@ skip1555:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1551
-	JMP        done1543
+	JNZ        loop1695
+	JMP        done1687
 
-skip1550:
+skip1694:
 	CMPQ  8(SP), $0x03
-	JNE   skip1556
+	JNE   skip1700
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -36082,7 +38572,7 @@ skip1550:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1557:
+loop1701:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -36093,9 +38583,9 @@ loop1557:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1558
+	JLE     skip1702
 
-loop1559:
+loop1703:
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD (R11), Z3, Z0
 	VFNMADD231PD (R11)(R9*1), Z3, Z1
@@ -36103,39 +38593,39 @@ loop1559:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1559
+	JNZ          loop1703
 
-skip1558:
+skip1702:
 	MOVQ    DX, R12
 	CMPQ    LaneArgs_D+0(AX), $0x00
-	JEQ     skip1560
+	JEQ     skip1704
 	VMOVUPS (R11), Z3
 	VDIVPD  Z3, Z0, Z0
 
-skip1560:
+skip1704:
 	VMOVUPS      Z0, (R12)
 	VFNMADD231PD (R11)(R9*1), Z0, Z1
 	VFNMADD231PD (R11)(R9*2), Z0, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1561
+	JEQ          skip1705
 	VMOVUPS      (R11)(R9*1), Z0
 	VDIVPD       Z0, Z1, Z0
 	VMOVUPS      Z0, Z1
 
-skip1561:
+skip1705:
 	VMOVUPS      Z1, (R12)
 	VFNMADD231PD (R11)(R9*2), Z1, Z2
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1562
+	JEQ          skip1706
 	VMOVUPS      (R11)(R9*2), Z0
 	VDIVPD       Z0, Z2, Z0
 	VMOVUPS      Z0, Z2
 
-skip1562:
+skip1706:
 	VMOVUPS    Z2, (R12)
 	ADDQ       R8, R11
 	PREFETCHT1 (CX)
@@ -36146,11 +38636,11 @@ skip1562:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1557
-	JMP        done1543
+	JNZ        loop1701
+	JMP        done1687
 
-skip1556:
-done1543:
+skip1700:
+done1687:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36166,7 +38656,7 @@ TEXT ·lanesPivotAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1563:
+loop1707:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z2
 	VXORPS  Z3, Z3, Z3
@@ -36175,9 +38665,9 @@ loop1563:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1564
+	JLE     skip1708
 
-loop1565:
+loop1709:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -36186,9 +38676,9 @@ loop1565:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1565
+	JNZ       loop1709
 
-skip1564:
+skip1708:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -36197,7 +38687,7 @@ skip1564:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1563
+	JNZ        loop1707
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36211,9 +38701,9 @@ TEXT ·lanesSwapAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x08
-	JLT  skip1566
+	JLT  skip1710
 
-chunk1567:
+chunk1711:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36224,7 +38714,7 @@ chunk1567:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1568:
+loop1712:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -36238,7 +38728,7 @@ loop1568:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1569:
+loop1713:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36278,7 +38768,7 @@ loop1569:
 	VPADDQ     Z0, Z10, Z10
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1569
+	JNZ        loop1713
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -36295,20 +38785,20 @@ loop1569:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1568
+	JNZ        loop1712
 	ADDQ       $0x08, (SP)
 	SUBQ       $0x08, 8(SP)
 	CMPQ       8(SP), $0x08
-	JGE        chunk1567
+	JGE        chunk1711
 
-skip1566:
+skip1710:
 	CMPQ 8(SP), $0x00
-	JNE  skip1571
-	JMP  done1570
+	JNE  skip1715
+	JMP  done1714
 
-skip1571:
+skip1715:
 	CMPQ         8(SP), $0x01
-	JNE          skip1572
+	JNE          skip1716
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36319,14 +38809,14 @@ skip1571:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1573:
+loop1717:
 	VMOVUPS   (DX), Z1
 	VPMOVZXBQ (BX), Z2
 	VMOVUPS   Z0, Z3
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1574:
+loop1718:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36338,7 +38828,7 @@ loop1574:
 	VPADDQ     Z0, Z3, Z3
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1574
+	JNZ        loop1718
 	VMOVUPS    Z1, (DX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -36348,12 +38838,12 @@ loop1574:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1573
-	JMP        done1570
+	JNZ        loop1717
+	JMP        done1714
 
-skip1572:
+skip1716:
 	CMPQ         8(SP), $0x02
-	JNE          skip1575
+	JNE          skip1719
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36364,7 +38854,7 @@ skip1572:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1576:
+loop1720:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VPMOVZXBQ (BX), Z3
@@ -36372,7 +38862,7 @@ loop1576:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1577:
+loop1721:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36388,7 +38878,7 @@ loop1577:
 	VPADDQ     Z0, Z4, Z4
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1577
+	JNZ        loop1721
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	PREFETCHT1 (CX)
@@ -36399,12 +38889,12 @@ loop1577:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1576
-	JMP        done1570
+	JNZ        loop1720
+	JMP        done1714
 
-skip1575:
+skip1719:
 	CMPQ         8(SP), $0x03
-	JNE          skip1578
+	JNE          skip1722
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36415,7 +38905,7 @@ skip1575:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1579:
+loop1723:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -36424,7 +38914,7 @@ loop1579:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1580:
+loop1724:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36444,7 +38934,7 @@ loop1580:
 	VPADDQ     Z0, Z5, Z5
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1580
+	JNZ        loop1724
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -36456,12 +38946,12 @@ loop1580:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1579
-	JMP        done1570
+	JNZ        loop1723
+	JMP        done1714
 
-skip1578:
+skip1722:
 	CMPQ         8(SP), $0x04
-	JNE          skip1581
+	JNE          skip1725
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36472,7 +38962,7 @@ skip1578:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1582:
+loop1726:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -36482,7 +38972,7 @@ loop1582:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1583:
+loop1727:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36506,7 +38996,7 @@ loop1583:
 	VPADDQ     Z0, Z6, Z6
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1583
+	JNZ        loop1727
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -36519,12 +39009,12 @@ loop1583:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1582
-	JMP        done1570
+	JNZ        loop1726
+	JMP        done1714
 
-skip1581:
+skip1725:
 	CMPQ         8(SP), $0x05
-	JNE          skip1584
+	JNE          skip1728
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36535,7 +39025,7 @@ skip1581:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1585:
+loop1729:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -36546,7 +39036,7 @@ loop1585:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1586:
+loop1730:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36574,7 +39064,7 @@ loop1586:
 	VPADDQ     Z0, Z7, Z7
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1586
+	JNZ        loop1730
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -36588,12 +39078,12 @@ loop1586:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1585
-	JMP        done1570
+	JNZ        loop1729
+	JMP        done1714
 
-skip1584:
+skip1728:
 	CMPQ         8(SP), $0x06
-	JNE          skip1587
+	JNE          skip1731
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36604,7 +39094,7 @@ skip1584:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1588:
+loop1732:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -36616,7 +39106,7 @@ loop1588:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1589:
+loop1733:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36648,7 +39138,7 @@ loop1589:
 	VPADDQ     Z0, Z8, Z8
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1589
+	JNZ        loop1733
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -36663,12 +39153,12 @@ loop1589:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1588
-	JMP        done1570
+	JNZ        loop1732
+	JMP        done1714
 
-skip1587:
+skip1731:
 	CMPQ         8(SP), $0x07
-	JNE          skip1590
+	JNE          skip1734
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -36679,7 +39169,7 @@ skip1587:
 	VBROADCASTSD bits1_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1591:
+loop1735:
 	VMOVUPS   (DX), Z1
 	VMOVUPS   64(DX), Z2
 	VMOVUPS   128(DX), Z3
@@ -36692,7 +39182,7 @@ loop1591:
 	MOVQ      SI, R8
 	MOVQ      LaneArgs_Depth+0(AX), R9
 
-loop1592:
+loop1736:
 	MOVBQZX    (R8), R10
 	IMULQ      LaneArgs_Across+0(AX), R10
 	ADDQ       DX, R10
@@ -36728,7 +39218,7 @@ loop1592:
 	VPADDQ     Z0, Z9, Z9
 	INCQ       R8
 	DECQ       R9
-	JNZ        loop1592
+	JNZ        loop1736
 	VMOVUPS    Z1, (DX)
 	VMOVUPS    Z2, 64(DX)
 	VMOVUPS    Z3, 128(DX)
@@ -36744,11 +39234,722 @@ loop1592:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       DI
-	JNZ        loop1591
-	JMP        done1570
+	JNZ        loop1735
+	JMP        done1714
 
-skip1590:
-done1570:
+skip1734:
+done1714:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesEliminateAVX512F64(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesEliminateAVX512F64(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x08
+	JLT  skip1737
+
+chunk1738:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1739:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	VMOVUPS   320(DX), Z12
+	VMOVUPS   320(DX), Z13
+	VMOVUPS   384(DX), Z14
+	VMOVUPS   384(DX), Z15
+	VMOVUPS   448(DX), Z16
+	VMOVUPS   448(DX), Z17
+	MOVQ      DX, R9
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1740:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z18, Z18
+	VPCMPEQQ  Z18, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z7, K1, Z7
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	VBLENDMPD 256(R9), Z11, K1, Z11
+	VBLENDMPD 320(R9), Z13, K1, Z13
+	VBLENDMPD 384(R9), Z15, K1, Z15
+	VBLENDMPD 448(R9), Z17, K1, Z17
+	DECQ      R10
+	JNZ       loop1740
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1741:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z18, Z18
+	VPCMPEQQ     Z18, Z1, K1
+	VMOVUPS      (R9), Z19
+	VMOVUPS      (R10), Z20
+	VBLENDMPD    Z2, Z20, K1, Z20
+	VFNMADD231PD Z3, Z19, Z20
+	VMOVUPS      Z20, (R10)
+	VMOVUPS      64(R10), Z20
+	VBLENDMPD    Z4, Z20, K1, Z20
+	VFNMADD231PD Z5, Z19, Z20
+	VMOVUPS      Z20, 64(R10)
+	VMOVUPS      128(R10), Z20
+	VBLENDMPD    Z6, Z20, K1, Z20
+	VFNMADD231PD Z7, Z19, Z20
+	VMOVUPS      Z20, 128(R10)
+	VMOVUPS      192(R10), Z20
+	VBLENDMPD    Z8, Z20, K1, Z20
+	VFNMADD231PD Z9, Z19, Z20
+	VMOVUPS      Z20, 192(R10)
+	VMOVUPS      256(R10), Z20
+	VBLENDMPD    Z10, Z20, K1, Z20
+	VFNMADD231PD Z11, Z19, Z20
+	VMOVUPS      Z20, 256(R10)
+	VMOVUPS      320(R10), Z20
+	VBLENDMPD    Z12, Z20, K1, Z20
+	VFNMADD231PD Z13, Z19, Z20
+	VMOVUPS      Z20, 320(R10)
+	VMOVUPS      384(R10), Z20
+	VBLENDMPD    Z14, Z20, K1, Z20
+	VFNMADD231PD Z15, Z19, Z20
+	VMOVUPS      Z20, 384(R10)
+	VMOVUPS      448(R10), Z20
+	VBLENDMPD    Z16, Z20, K1, Z20
+	VFNMADD231PD Z17, Z19, Z20
+	VMOVUPS      Z20, 448(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1741
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	VMOVUPS      Z15, 384(DX)
+	VMOVUPS      Z17, 448(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1739
+	ADDQ         $0x08, (SP)
+	SUBQ         $0x08, 8(SP)
+	CMPQ         8(SP), $0x08
+	JGE          chunk1738
+
+skip1737:
+	CMPQ 8(SP), $0x00
+	JNE  skip1743
+	JMP  done1742
+
+skip1743:
+	CMPQ         8(SP), $0x01
+	JNE          skip1744
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1745:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	MOVQ      DX, R9
+	VXORPS    Z4, Z4, Z4
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1746:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z4, Z4
+	VPCMPEQQ  Z4, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	DECQ      R10
+	JNZ       loop1746
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z4, Z4, Z4
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1747:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z4, Z4
+	VPCMPEQQ     Z4, Z1, K1
+	VMOVUPS      (R9), Z5
+	VMOVUPS      (R10), Z6
+	VBLENDMPD    Z2, Z6, K1, Z6
+	VFNMADD231PD Z3, Z5, Z6
+	VMOVUPS      Z6, (R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1747
+	VMOVUPS      Z3, (DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1745
+	JMP          done1742
+
+skip1744:
+	CMPQ         8(SP), $0x02
+	JNE          skip1748
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1749:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	MOVQ      DX, R9
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1750:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z6, Z6
+	VPCMPEQQ  Z6, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	DECQ      R10
+	JNZ       loop1750
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1751:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z6, Z6
+	VPCMPEQQ     Z6, Z1, K1
+	VMOVUPS      (R9), Z7
+	VMOVUPS      (R10), Z8
+	VBLENDMPD    Z2, Z8, K1, Z8
+	VFNMADD231PD Z3, Z7, Z8
+	VMOVUPS      Z8, (R10)
+	VMOVUPS      64(R10), Z8
+	VBLENDMPD    Z4, Z8, K1, Z8
+	VFNMADD231PD Z5, Z7, Z8
+	VMOVUPS      Z8, 64(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1751
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1749
+	JMP          done1742
+
+skip1748:
+	CMPQ         8(SP), $0x03
+	JNE          skip1752
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1753:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	MOVQ      DX, R9
+	VXORPS    Z8, Z8, Z8
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1754:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z8, Z8
+	VPCMPEQQ  Z8, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z7, K1, Z7
+	DECQ      R10
+	JNZ       loop1754
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z8, Z8, Z8
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1755:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z8, Z8
+	VPCMPEQQ     Z8, Z1, K1
+	VMOVUPS      (R9), Z9
+	VMOVUPS      (R10), Z10
+	VBLENDMPD    Z2, Z10, K1, Z10
+	VFNMADD231PD Z3, Z9, Z10
+	VMOVUPS      Z10, (R10)
+	VMOVUPS      64(R10), Z10
+	VBLENDMPD    Z4, Z10, K1, Z10
+	VFNMADD231PD Z5, Z9, Z10
+	VMOVUPS      Z10, 64(R10)
+	VMOVUPS      128(R10), Z10
+	VBLENDMPD    Z6, Z10, K1, Z10
+	VFNMADD231PD Z7, Z9, Z10
+	VMOVUPS      Z10, 128(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1755
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1753
+	JMP          done1742
+
+skip1752:
+	CMPQ         8(SP), $0x04
+	JNE          skip1756
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1757:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	MOVQ      DX, R9
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1758:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z10, Z10
+	VPCMPEQQ  Z10, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z7, K1, Z7
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	DECQ      R10
+	JNZ       loop1758
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1759:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z10, Z10
+	VPCMPEQQ     Z10, Z1, K1
+	VMOVUPS      (R9), Z11
+	VMOVUPS      (R10), Z12
+	VBLENDMPD    Z2, Z12, K1, Z12
+	VFNMADD231PD Z3, Z11, Z12
+	VMOVUPS      Z12, (R10)
+	VMOVUPS      64(R10), Z12
+	VBLENDMPD    Z4, Z12, K1, Z12
+	VFNMADD231PD Z5, Z11, Z12
+	VMOVUPS      Z12, 64(R10)
+	VMOVUPS      128(R10), Z12
+	VBLENDMPD    Z6, Z12, K1, Z12
+	VFNMADD231PD Z7, Z11, Z12
+	VMOVUPS      Z12, 128(R10)
+	VMOVUPS      192(R10), Z12
+	VBLENDMPD    Z8, Z12, K1, Z12
+	VFNMADD231PD Z9, Z11, Z12
+	VMOVUPS      Z12, 192(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1759
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1757
+	JMP          done1742
+
+skip1756:
+	CMPQ         8(SP), $0x05
+	JNE          skip1760
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1761:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	MOVQ      DX, R9
+	VXORPS    Z12, Z12, Z12
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1762:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z12, Z12
+	VPCMPEQQ  Z12, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z7, K1, Z7
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	VBLENDMPD 256(R9), Z11, K1, Z11
+	DECQ      R10
+	JNZ       loop1762
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z12, Z12, Z12
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1763:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z12, Z12
+	VPCMPEQQ     Z12, Z1, K1
+	VMOVUPS      (R9), Z13
+	VMOVUPS      (R10), Z14
+	VBLENDMPD    Z2, Z14, K1, Z14
+	VFNMADD231PD Z3, Z13, Z14
+	VMOVUPS      Z14, (R10)
+	VMOVUPS      64(R10), Z14
+	VBLENDMPD    Z4, Z14, K1, Z14
+	VFNMADD231PD Z5, Z13, Z14
+	VMOVUPS      Z14, 64(R10)
+	VMOVUPS      128(R10), Z14
+	VBLENDMPD    Z6, Z14, K1, Z14
+	VFNMADD231PD Z7, Z13, Z14
+	VMOVUPS      Z14, 128(R10)
+	VMOVUPS      192(R10), Z14
+	VBLENDMPD    Z8, Z14, K1, Z14
+	VFNMADD231PD Z9, Z13, Z14
+	VMOVUPS      Z14, 192(R10)
+	VMOVUPS      256(R10), Z14
+	VBLENDMPD    Z10, Z14, K1, Z14
+	VFNMADD231PD Z11, Z13, Z14
+	VMOVUPS      Z14, 256(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1763
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1761
+	JMP          done1742
+
+skip1760:
+	CMPQ         8(SP), $0x06
+	JNE          skip1764
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1765:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	VMOVUPS   320(DX), Z12
+	VMOVUPS   320(DX), Z13
+	MOVQ      DX, R9
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1766:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z14, Z14
+	VPCMPEQQ  Z14, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z7, K1, Z7
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	VBLENDMPD 256(R9), Z11, K1, Z11
+	VBLENDMPD 320(R9), Z13, K1, Z13
+	DECQ      R10
+	JNZ       loop1766
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1767:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z14, Z14
+	VPCMPEQQ     Z14, Z1, K1
+	VMOVUPS      (R9), Z15
+	VMOVUPS      (R10), Z16
+	VBLENDMPD    Z2, Z16, K1, Z16
+	VFNMADD231PD Z3, Z15, Z16
+	VMOVUPS      Z16, (R10)
+	VMOVUPS      64(R10), Z16
+	VBLENDMPD    Z4, Z16, K1, Z16
+	VFNMADD231PD Z5, Z15, Z16
+	VMOVUPS      Z16, 64(R10)
+	VMOVUPS      128(R10), Z16
+	VBLENDMPD    Z6, Z16, K1, Z16
+	VFNMADD231PD Z7, Z15, Z16
+	VMOVUPS      Z16, 128(R10)
+	VMOVUPS      192(R10), Z16
+	VBLENDMPD    Z8, Z16, K1, Z16
+	VFNMADD231PD Z9, Z15, Z16
+	VMOVUPS      Z16, 192(R10)
+	VMOVUPS      256(R10), Z16
+	VBLENDMPD    Z10, Z16, K1, Z16
+	VFNMADD231PD Z11, Z15, Z16
+	VMOVUPS      Z16, 256(R10)
+	VMOVUPS      320(R10), Z16
+	VBLENDMPD    Z12, Z16, K1, Z16
+	VFNMADD231PD Z13, Z15, Z16
+	VMOVUPS      Z16, 320(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1767
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1765
+	JMP          done1742
+
+skip1764:
+	CMPQ         8(SP), $0x07
+	JNE          skip1768
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000040, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1769:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   (DX), Z3
+	VMOVUPS   64(DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   128(DX), Z7
+	VMOVUPS   192(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   256(DX), Z11
+	VMOVUPS   320(DX), Z12
+	VMOVUPS   320(DX), Z13
+	VMOVUPS   384(DX), Z14
+	VMOVUPS   384(DX), Z15
+	MOVQ      DX, R9
+	VXORPS    Z16, Z16, Z16
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1770:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z16, Z16
+	VPCMPEQQ  Z16, Z1, K1
+	VBLENDMPD (R9), Z3, K1, Z3
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z7, K1, Z7
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	VBLENDMPD 256(R9), Z11, K1, Z11
+	VBLENDMPD 320(R9), Z13, K1, Z13
+	VBLENDMPD 384(R9), Z15, K1, Z15
+	DECQ      R10
+	JNZ       loop1770
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z16, Z16, Z16
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1771:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z16, Z16
+	VPCMPEQQ     Z16, Z1, K1
+	VMOVUPS      (R9), Z17
+	VMOVUPS      (R10), Z18
+	VBLENDMPD    Z2, Z18, K1, Z18
+	VFNMADD231PD Z3, Z17, Z18
+	VMOVUPS      Z18, (R10)
+	VMOVUPS      64(R10), Z18
+	VBLENDMPD    Z4, Z18, K1, Z18
+	VFNMADD231PD Z5, Z17, Z18
+	VMOVUPS      Z18, 64(R10)
+	VMOVUPS      128(R10), Z18
+	VBLENDMPD    Z6, Z18, K1, Z18
+	VFNMADD231PD Z7, Z17, Z18
+	VMOVUPS      Z18, 128(R10)
+	VMOVUPS      192(R10), Z18
+	VBLENDMPD    Z8, Z18, K1, Z18
+	VFNMADD231PD Z9, Z17, Z18
+	VMOVUPS      Z18, 192(R10)
+	VMOVUPS      256(R10), Z18
+	VBLENDMPD    Z10, Z18, K1, Z18
+	VFNMADD231PD Z11, Z17, Z18
+	VMOVUPS      Z18, 256(R10)
+	VMOVUPS      320(R10), Z18
+	VBLENDMPD    Z12, Z18, K1, Z18
+	VFNMADD231PD Z13, Z17, Z18
+	VMOVUPS      Z18, 320(R10)
+	VMOVUPS      384(R10), Z18
+	VBLENDMPD    Z14, Z18, K1, Z18
+	VFNMADD231PD Z15, Z17, Z18
+	VMOVUPS      Z18, 384(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1771
+	VMOVUPS      Z3, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z7, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z11, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	VMOVUPS      Z15, 384(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1769
+	JMP          done1742
+
+skip1768:
+done1742:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36765,7 +39966,7 @@ TEXT ·lanesDivideAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1593:
+loop1772:
 	VMOVUPS   (BX), Z3
 	VANDNPD   Z3, Z0, Z4
 	VCMPPD    $0x00, Z1, Z4, K1
@@ -36773,13 +39974,13 @@ loop1593:
 	MOVQ      DX, DI
 	MOVQ      LaneArgs_Width+0(AX), R8
 
-loop1594:
+loop1773:
 	VMOVUPS    (DI), Z4
 	VDIVPD     Z3, Z4, Z4
 	VMOVUPS    Z4, (DI)
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1594
+	JNZ        loop1773
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36787,7 +39988,7 @@ loop1594:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1593
+	JNZ        loop1772
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36803,7 +40004,7 @@ TEXT ·lanesRootAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1595:
+loop1774:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VDIVPD  Z2, Z1, Z2
@@ -36812,9 +40013,9 @@ loop1595:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1596
+	JLE     skip1775
 
-loop1597:
+loop1776:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMULPD  Z2, Z3, Z3
@@ -36822,9 +40023,9 @@ loop1597:
 	ADDQ    LaneArgs_X+8(AX), DI
 	VMOVUPS Z0, (DI)
 	DECQ    R9
-	JNZ     loop1597
+	JNZ     loop1776
 
-skip1596:
+skip1775:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36832,7 +40033,7 @@ skip1596:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1595
+	JNZ        loop1774
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36846,11 +40047,11 @@ TEXT ·lanesCheckAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1598:
+loop1777:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1599:
+loop1778:
 	VMOVUPS    (DI), Z0
 	VSUBPD     Z0, Z0, Z1
 	VCMPPD     $0x08, Z1, Z0, K1
@@ -36858,14 +40059,14 @@ loop1599:
 	ORQ        R9, BX
 	ADDQ       LaneArgs_Y+8(AX), DI
 	DECQ       R8
-	JNZ        loop1599
+	JNZ        loop1778
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       SI
-	JNZ        loop1598
+	JNZ        loop1777
 	MOVQ       BX, LaneArgs_Bad+0(AX)
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -36880,51 +40081,140 @@ TEXT ·lanesPeaksAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1600:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1779:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop1601:
-	VMOVUPS Z1, (DI)
-	VMOVUPS Z1, 128(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop1601
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop1780:
+	VMOVUPS Z1, (R9)
+	VMOVUPS Z1, 128(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop1780
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip1781
 
-loop1602:
+chunk1782:
 	VXORPS Z2, Z2, Z2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop1603:
-	VMOVUPS    (R11), Z3
-	VANDNPD    Z3, Z0, Z3
-	VMAXPD     Z3, Z2, Z2
-	VMAXPD     (R10), Z3, Z3
-	VMOVUPS    Z3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop1603
-	VMOVUPS    Z2, 64(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop1602
+loop1783:
+	VMOVUPS (R12), Z6
+	VANDNPD Z6, Z0, Z6
+	VMAXPD  Z6, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z7
+	VANDNPD Z7, Z0, Z7
+	VMAXPD  Z7, Z3, Z3
+	VMOVUPS (R12)(SI*2), Z8
+	VANDNPD Z8, Z0, Z8
+	VMAXPD  Z8, Z4, Z4
+	VMOVUPS (R12)(DI*1), Z9
+	VANDNPD Z9, Z0, Z9
+	VMAXPD  Z9, Z5, Z5
+	VMAXPD  Z7, Z6, Z6
+	VMAXPD  Z9, Z8, Z7
+	VMAXPD  Z7, Z6, Z6
+	VMAXPD  (R13), Z6, Z6
+	VMOVUPS Z6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1783
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z4, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z5, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk1782
+
+skip1781:
+	CMPQ R11, $0x02
+	JLT  skip1784
+
+chunk1785:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1786:
+	VMOVUPS (R12), Z4
+	VANDNPD Z4, Z0, Z4
+	VMAXPD  Z4, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z5
+	VANDNPD Z5, Z0, Z5
+	VMAXPD  Z5, Z3, Z3
+	VMAXPD  Z5, Z4, Z4
+	VMAXPD  (R13), Z4, Z4
+	VMOVUPS Z4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1786
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk1785
+
+skip1784:
+	CMPQ R11, $0x01
+	JLT  skip1787
+
+chunk1788:
+	VXORPS Z2, Z2, Z2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1789:
+	VMOVUPS (R12), Z3
+	VANDNPD Z3, Z0, Z3
+	VMAXPD  Z3, Z2, Z2
+	VMAXPD  (R13), Z3, Z3
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1789
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk1788
+
+skip1787:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop1600
+	DECQ       R8
+	JNZ        loop1779
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -36940,13 +40230,13 @@ TEXT ·lanesRaiseAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1604:
+loop1790:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop1605:
+loop1791:
 	VMOVUPS    (R10), Z1
 	VANDNPD    Z1, Z0, Z1
 	VMAXPD     (R8), Z1, Z2
@@ -36957,7 +40247,7 @@ loop1605:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop1605
+	JNZ        loop1791
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -36966,14 +40256,14 @@ loop1605:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1604
+	JNZ        loop1790
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX512F64(args *LaneArgs)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
-TEXT ·lanesScreenAVX512F64(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -36983,94 +40273,80 @@ TEXT ·lanesScreenAVX512F64(SB), NOSPLIT, $8-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VBROADCASTSD LaneArgs_Re+0(AX), Z1
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
+	VBROADCASTSD bits1_64<>+0(SB), Z3
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1606:
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
-	VXORPS       Z4, Z4, Z4
+loop1792:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z4
+	VXORPS       Z5, Z5, Z5
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row1607:
+row1793:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Z5
-	VMOVUPS      128(R10), Z6
-	VMOVUPS      64(R10), Z7
-	VANDNPD      Z5, Z0, Z8
-	VMOVUPS      Z8, Z9
-	VFNMADD231PD Z7, Z1, Z9
-	VMAXPD       Z9, Z4, Z4
-	VANDPD       Z0, Z6, Z9
-	VORPD        Z9, Z7, Z7
-	VADDPD       Z7, Z6, Z6
-	VDIVPD       Z5, Z6, Z5
-	VANDNPD      Z5, Z0, Z6
-	VCMPPD       $0x15, Z2, Z6, K1
-	VXORPS       Z6, Z6, Z6
-	VBLENDMPD    Z6, Z3, K1, Z3
+	VMOVUPS      (R11), Z6
+	VMOVUPS      128(R10), Z7
+	VMOVUPS      64(R10), Z8
+	VANDNPD      Z6, Z0, Z9
+	VMOVUPS      Z9, Z10
+	VFNMADD231PD Z8, Z1, Z10
+	VMAXPD       Z10, Z5, Z5
+	VANDPD       Z0, Z7, Z10
+	VORPD        Z10, Z8, Z8
+	VADDPD       Z8, Z7, Z7
+	VDIVPD       Z6, Z7, Z6
+	VANDNPD      Z6, Z0, Z7
+	VCMPPD       $0x15, Z2, Z7, K1
+	VXORPS       Z7, Z7, Z7
+	VBLENDMPD    Z7, Z4, K1, Z4
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip1608
+	VPMOVZXBQ    (R12), Z7
+	VMOVUPS      (R10), Z8
+	TESTQ        R13, R13
+	JLE          skip1794
 
-loop1609:
+loop1795:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Z6
-	VMOVUPS      128(R14), Z7
-	VFNMADD231PD Z6, Z5, Z7
-	VMOVUPS      Z7, 128(R14)
-	VANDNPD      Z6, Z0, Z6
-	VMAXPD       Z6, Z8, Z7
-	VMOVUPS      Z7, Z8
-	VFNMADD231PD 64(R14), Z1, Z6
-	VMAXPD       Z6, Z4, Z4
-	DECQ         BP
-	JNZ          loop1609
+	VMOVUPS      (R15), Z10
+	VMOVUPS      128(R14), Z12
+	VFNMADD231PD Z10, Z6, Z12
+	VMOVUPS      Z12, 128(R14)
+	VANDNPD      Z10, Z0, Z10
+	VMAXPD       Z10, Z9, Z9
+	VFNMADD231PD 64(R14), Z1, Z10
+	VMAXPD       Z10, Z5, Z5
+	VPCMPEQQ     Z3, Z7, K1
+	VMOVUPS      (R14), Z10
+	VBLENDMPD    Z8, Z10, K1, Z11
+	VMOVUPS      Z11, (R14)
+	VBLENDMPD    Z10, Z8, K1, Z8
+	VPSUBQ       Z3, Z7, Z7
+	DECQ         R13
+	JNZ          loop1795
 
-skip1608:
-	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z5
-	VMULPD       Z5, Z8, Z5
-	VMOVUPS      (R10), Z6
-	VMOVUPS      (R10), Z7
-	VPMOVZXBQ    (R12), Z8
-	MOVQ         R10, R14
-	VXORPS       Z9, Z9, Z9
-	VBROADCASTSD bits1_64<>+0(SB), Z11
-	TESTQ        R13, R13
-	JLE          skip1610
-
-loop1611:
-	VPADDQ    Z11, Z9, Z9
-	VPCMPEQQ  Z9, Z8, K1
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Z12
-	VBLENDMPD Z12, Z7, K1, Z7
-	VBLENDMPD Z6, Z12, K1, Z10
-	VMOVUPS   Z10, (R14)
-	DECQ      R13
-	JNZ       loop1611
-
-skip1610:
-	VFNMADD231PD Z7, Z1, Z5
-	VMAXPD       Z5, Z4, Z4
+skip1794:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z6
+	VMULPD       Z6, Z9, Z6
+	VFNMADD231PD Z8, Z1, Z6
+	VMAXPD       Z6, Z5, Z5
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row1607
+	JNE          row1793
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z5, Z6, K1
 	VXORPS       Z5, Z5, Z5
-	VCMPPD       $0x11, Z4, Z5, K1
-	VXORPS       Z4, Z4, Z4
-	VBLENDMPD    Z4, Z3, K1, Z3
-	VXORPS       Z4, Z4, Z4
-	VMOVUPS      Z3, (SI)
+	VBLENDMPD    Z5, Z4, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VMOVUPS      Z4, (SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -37080,7 +40356,7 @@ skip1610:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop1606
+	JNZ          loop1792
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37097,14 +40373,14 @@ TEXT ·lanesDetAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1612:
+loop1796:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z3, Z3, Z3
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1613:
+loop1797:
 	VANDNPD      Z2, Z0, Z5
 	VCMPPD       $0x04, Z1, Z5, K1
 	VMOVUPS      (R8), Z5
@@ -37136,15 +40412,15 @@ loop1613:
 	VBLENDMPD    Z5, Z2, K1, Z2
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1613
+	JNZ          loop1797
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1614
+	JLE          skip1798
 
-loop1615:
+loop1799:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -37152,9 +40428,9 @@ loop1615:
 	VMOVUPS   Z4, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1615
+	JNZ       loop1799
 
-skip1614:
+skip1798:
 	VMULPD     Z5, Z2, Z2
 	VMOVUPS    Z2, (SI)
 	VMOVUPS    Z3, 64(SI)
@@ -37166,7 +40442,7 @@ skip1614:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1612
+	JNZ        loop1796
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37182,7 +40458,7 @@ TEXT ·lanesHouseholderAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1616:
+loop1800:
 	VMOVUPS (DX), Z2
 	VANDNPD Z2, Z0, Z3
 	VXORPS  Z4, Z4, Z4
@@ -37190,18 +40466,18 @@ loop1616:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1617
+	JLE     skip1801
 
-loop1618:
+loop1802:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z5
 	VANDNPD Z5, Z0, Z6
 	VMAXPD  Z6, Z3, Z3
 	VORPD   Z5, Z4, Z4
 	DECQ    R8
-	JNZ     loop1618
+	JNZ     loop1802
 
-skip1617:
+skip1801:
 	VCMPPD       $0x00, Z1, Z4, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z3, Z3
@@ -37213,13 +40489,13 @@ skip1617:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1619:
+loop1803:
 	VMOVUPS      (DI), Z5
 	VMULPD       Z3, Z5, Z5
 	VFMADD231PD  Z5, Z5, Z4
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1619
+	JNZ          loop1803
 	VMULPD       Z3, Z2, Z5
 	VSQRTPD      Z4, Z4
 	VANDPD       Z0, Z5, Z6
@@ -37240,18 +40516,18 @@ loop1619:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1620
+	JLE          skip1804
 
-loop1621:
+loop1805:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z4
 	VMULPD  Z3, Z4, Z4
 	VMULPD  Z2, Z4, Z4
 	VMOVUPS Z4, (DI)
 	DECQ    R8
-	JNZ     loop1621
+	JNZ     loop1805
 
-skip1620:
+skip1804:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37259,7 +40535,7 @@ skip1620:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1616
+	JNZ        loop1800
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37273,9 +40549,9 @@ TEXT ·lanesReflectAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1622
+	JLT  skip1806
 
-chunk1623:
+chunk1807:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37288,7 +40564,7 @@ chunk1623:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1624:
+loop1808:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	ADDQ         LaneArgs_Across+0(AX), R12
@@ -37304,9 +40580,9 @@ loop1624:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1625
+	JLE          skip1809
 
-loop1626:
+loop1810:
 	VMOVUPS      (R12), Z5
 	VXORPD       Z4, Z5, Z5
 	VFNMADD231PD (R13), Z5, Z0
@@ -37316,9 +40592,9 @@ loop1626:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1626
+	JNZ          loop1810
 
-skip1625:
+skip1809:
 	VMOVUPS (SI), Z4
 	MOVQ    BX, R12
 	VMULPD  Z4, Z0, Z0
@@ -37346,9 +40622,9 @@ skip1625:
 	ADDQ    LaneArgs_M+8(AX), R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1627
+	JLE     skip1811
 
-loop1628:
+loop1812:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      (R13), Z5
 	VFNMADD231PD Z0, Z4, Z5
@@ -37365,9 +40641,9 @@ loop1628:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1628
+	JNZ          loop1812
 
-skip1627:
+skip1811:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37376,20 +40652,20 @@ skip1627:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1624
+	JNZ        loop1808
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1623
+	JGE        chunk1807
 
-skip1622:
+skip1806:
 	CMPQ 8(SP), $0x00
-	JNE  skip1630
-	JMP  done1629
+	JNE  skip1814
+	JMP  done1813
 
-skip1630:
+skip1814:
 	CMPQ  8(SP), $0x01
-	JNE   skip1631
+	JNE   skip1815
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37400,7 +40676,7 @@ skip1630:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1632:
+loop1816:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
@@ -37410,18 +40686,18 @@ loop1632:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1633
+	JLE          skip1817
 
-loop1634:
+loop1818:
 	VMOVUPS      (R10), Z2
 	VXORPD       Z1, Z2, Z2
 	VFNMADD231PD (R11), Z2, Z0
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1634
+	JNZ          loop1818
 
-skip1633:
+skip1817:
 	VMOVUPS (SI), Z1
 	MOVQ    BX, R10
 	VMULPD  Z1, Z0, Z0
@@ -37434,9 +40710,9 @@ skip1633:
 	ADDQ    LaneArgs_M+8(AX), R11
 	MOVQ    LaneArgs_Depth+0(AX), R12
 	TESTQ   R12, R12
-	JLE     skip1635
+	JLE     skip1819
 
-loop1636:
+loop1820:
 	VMOVUPS      (R10), Z1
 	VMOVUPS      (R11), Z2
 	VFNMADD231PD Z0, Z1, Z2
@@ -37444,9 +40720,9 @@ loop1636:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1636
+	JNZ          loop1820
 
-skip1635:
+skip1819:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37455,12 +40731,12 @@ skip1635:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1632
-	JMP        done1629
+	JNZ        loop1816
+	JMP        done1813
 
-skip1631:
+skip1815:
 	CMPQ  8(SP), $0x02
-	JNE   skip1637
+	JNE   skip1821
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37472,7 +40748,7 @@ skip1631:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1638:
+loop1822:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -37484,9 +40760,9 @@ loop1638:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1639
+	JLE          skip1823
 
-loop1640:
+loop1824:
 	VMOVUPS      (R11), Z3
 	VXORPD       Z2, Z3, Z3
 	VFNMADD231PD (R12), Z3, Z0
@@ -37494,9 +40770,9 @@ loop1640:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1640
+	JNZ          loop1824
 
-skip1639:
+skip1823:
 	VMOVUPS (SI), Z2
 	MOVQ    BX, R11
 	VMULPD  Z2, Z0, Z0
@@ -37514,9 +40790,9 @@ skip1639:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1641
+	JLE     skip1825
 
-loop1642:
+loop1826:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      (R12), Z3
 	VFNMADD231PD Z0, Z2, Z3
@@ -37527,9 +40803,9 @@ loop1642:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1642
+	JNZ          loop1826
 
-skip1641:
+skip1825:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37538,12 +40814,12 @@ skip1641:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1638
-	JMP        done1629
+	JNZ        loop1822
+	JMP        done1813
 
-skip1637:
+skip1821:
 	CMPQ  8(SP), $0x03
-	JNE   skip1643
+	JNE   skip1827
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -37556,7 +40832,7 @@ skip1637:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1644:
+loop1828:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	ADDQ         LaneArgs_Across+0(AX), R11
@@ -37570,9 +40846,9 @@ loop1644:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1645
+	JLE          skip1829
 
-loop1646:
+loop1830:
 	VMOVUPS      (R11), Z4
 	VXORPD       Z3, Z4, Z4
 	VFNMADD231PD (R12), Z4, Z0
@@ -37581,9 +40857,9 @@ loop1646:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1646
+	JNZ          loop1830
 
-skip1645:
+skip1829:
 	VMOVUPS (SI), Z3
 	MOVQ    BX, R11
 	VMULPD  Z3, Z0, Z0
@@ -37606,9 +40882,9 @@ skip1645:
 	ADDQ    LaneArgs_M+8(AX), R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1647
+	JLE     skip1831
 
-loop1648:
+loop1832:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      (R12), Z4
 	VFNMADD231PD Z0, Z3, Z4
@@ -37622,9 +40898,9 @@ loop1648:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1648
+	JNZ          loop1832
 
-skip1647:
+skip1831:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37633,11 +40909,11 @@ skip1647:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1644
-	JMP        done1629
+	JNZ        loop1828
+	JMP        done1813
 
-skip1643:
-done1629:
+skip1827:
+done1813:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37653,18 +40929,18 @@ TEXT ·lanesNormalizeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1649:
+loop1833:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1650:
+loop1834:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1651:
+loop1835:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z5
 	VMAXPD       Z5, Z2, Z2
@@ -37672,11 +40948,11 @@ loop1651:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1651
+	JNZ          loop1835
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1650
+	JNZ          loop1834
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -37689,21 +40965,21 @@ loop1651:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1652:
+loop1836:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1653:
+loop1837:
 	VMOVUPS    (R10), Z3
 	VMULPD     Z2, Z3, Z3
 	VMOVUPS    Z3, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1653
+	JNZ        loop1837
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1652
+	JNZ        loop1836
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37711,7 +40987,7 @@ loop1653:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1649
+	JNZ        loop1833
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37725,27 +41001,27 @@ TEXT ·lanesScaleAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1654:
+loop1838:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1655:
+loop1839:
 	VMOVUPS (R8), Z0
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1656:
+loop1840:
 	VMOVUPS    (R10), Z1
 	VMULPD     Z0, Z1, Z1
 	VMOVUPS    Z1, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1656
+	JNZ        loop1840
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1655
+	JNZ        loop1839
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37753,7 +41029,7 @@ loop1656:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1654
+	JNZ        loop1838
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37770,30 +41046,30 @@ TEXT ·lanesPhaseAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1657:
+loop1841:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1658:
+loop1842:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1659:
+loop1843:
 	VMOVUPS      (R10), Z4
 	VANDNPD      Z4, Z0, Z4
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1659
+	JNZ          loop1843
 	VXORPS       Z4, Z4, Z4
 	VMULPD       Z2, Z3, Z3
 	VBROADCASTSD bits7ff8000000000001_64<>+0(SB), Z5
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1660:
+loop1844:
 	VMOVUPS   (R10), Z6
 	VANDNPD   Z6, Z0, Z7
 	VCMPPD    $0x12, Z7, Z3, K1
@@ -37801,23 +41077,23 @@ loop1660:
 	VBLENDMPD Z6, Z4, K1, Z4
 	ADDQ      LaneArgs_M+8(AX), R10
 	DECQ      R11
-	JNZ       loop1660
+	JNZ       loop1844
 	VANDPD    Z0, Z4, Z3
 	VORPD     Z1, Z3, Z4
 	VMOVUPS   Z4, (R8)
 	MOVQ      DI, R10
 	MOVQ      LaneArgs_Depth+0(AX), R11
 
-loop1661:
+loop1845:
 	VXORPD     (R10), Z3, Z4
 	VMOVUPS    Z4, (R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1661
+	JNZ        loop1845
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1658
+	JNZ        loop1842
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -37825,7 +41101,7 @@ loop1661:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1657
+	JNZ        loop1841
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -37845,7 +41121,7 @@ TEXT ·lanesDeflateAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1662:
+loop1846:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -37854,7 +41130,7 @@ loop1662:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1663:
+loop1847:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -37879,7 +41155,7 @@ loop1663:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1663
+	JNZ          loop1847
 	VSUBPD       Z6, Z4, Z4
 	VBROADCASTSD bits3fe0000000000000_64<>+0(SB), Z7
 	VMULPD       Z7, Z4, Z4
@@ -37902,7 +41178,7 @@ loop1663:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1662
+	JNZ          loop1846
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -37918,14 +41194,14 @@ TEXT ·lanesChaseAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1664:
+loop1848:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1665:
+loop1849:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -37982,12 +41258,12 @@ loop1665:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1665
+	JNZ          loop1849
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1664
+	JNZ          loop1848
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38007,7 +41283,7 @@ TEXT ·lanesDeflateBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ         $0x00000000, DI
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1666:
+loop1850:
 	VXORPS       Z4, Z4, Z4
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	VXORPS       Z6, Z6, Z6
@@ -38016,7 +41292,7 @@ loop1666:
 	MOVQ         DX, R11
 	MOVQ         LaneArgs_Width+0(AX), R12
 
-loop1667:
+loop1851:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VMOVUPS      (R9), Z9
@@ -38046,7 +41322,7 @@ loop1667:
 	ADDQ         LaneArgs_X+8(AX), R9
 	ADDQ         LaneArgs_Y+8(AX), R11
 	DECQ         R12
-	JNZ          loop1667
+	JNZ          loop1851
 	VMULPD       Z4, Z4, Z4
 	VFMADD231PD  Z5, Z5, Z4
 	VMULPD       Z6, Z5, Z5
@@ -38073,7 +41349,7 @@ loop1667:
 	ADDQ         LaneArgs_X+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         R8
-	JNZ          loop1666
+	JNZ          loop1850
 	MOVQ         DI, LaneArgs_Width+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -38089,14 +41365,14 @@ TEXT ·lanesChaseBidiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_M+0(AX), SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1668:
+loop1852:
 	MOVQ DX, R8
 	MOVQ BX, R9
 	MOVQ SI, R10
 	MOVQ LaneArgs_D+0(AX), R11
 	MOVQ LaneArgs_Blocks+0(AX), R12
 
-loop1669:
+loop1853:
 	VMOVUPS      (R8), Z0
 	VMOVUPS      (R9), Z1
 	VMOVUPS      -64(R9), Z2
@@ -38174,12 +41450,12 @@ loop1669:
 	ADDQ         LaneArgs_M+16(AX), R10
 	ADDQ         LaneArgs_D+16(AX), R11
 	DECQ         R12
-	JNZ          loop1669
+	JNZ          loop1853
 	ADDQ         LaneArgs_Y+8(AX), DX
 	ADDQ         LaneArgs_X+8(AX), BX
 	ADDQ         LaneArgs_M+8(AX), SI
 	DECQ         DI
-	JNZ          loop1668
+	JNZ          loop1852
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38193,9 +41469,9 @@ TEXT ·lanesRotateAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1670
+	JLT  skip1854
 
-chunk1671:
+chunk1855:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -38207,7 +41483,7 @@ chunk1671:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1672:
+loop1856:
 	MOVQ    DX, R11
 	MOVQ    BX, R12
 	VMOVUPS (R12), Z0
@@ -38216,7 +41492,7 @@ loop1672:
 	VMOVUPS (R12)(R9*1), Z3
 	MOVQ    LaneArgs_Depth+0(AX), R13
 
-loop1673:
+loop1857:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	MOVQ         R12, R14
@@ -38252,7 +41528,7 @@ loop1673:
 	ADDQ         SI, R11
 	MOVQ         R14, R12
 	DECQ         R13
-	JNZ          loop1673
+	JNZ          loop1857
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, (R12)(R8*1)
 	VMOVUPS      Z2, (R12)(R8*2)
@@ -38264,20 +41540,20 @@ loop1673:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R10
-	JNZ          loop1672
+	JNZ          loop1856
 	ADDQ         $0x04, (SP)
 	SUBQ         $0x04, 8(SP)
 	CMPQ         8(SP), $0x04
-	JGE          chunk1671
+	JGE          chunk1855
 
-skip1670:
+skip1854:
 	CMPQ 8(SP), $0x00
-	JNE  skip1675
-	JMP  done1674
+	JNE  skip1859
+	JMP  done1858
 
-skip1675:
+skip1859:
 	CMPQ  8(SP), $0x01
-	JNE   skip1676
+	JNE   skip1860
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -38287,13 +41563,13 @@ skip1675:
 	MOVQ  LaneArgs_M+8(AX), DI
 	MOVQ  LaneArgs_Blocks+0(AX), R8
 
-loop1677:
+loop1861:
 	MOVQ    DX, R9
 	MOVQ    BX, R10
 	VMOVUPS (R10), Z0
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1678:
+loop1862:
 	VMOVUPS      (R9), Z1
 	VMOVUPS      64(R9), Z2
 	MOVQ         R10, R12
@@ -38308,7 +41584,7 @@ loop1678:
 	ADDQ         SI, R9
 	MOVQ         R12, R10
 	DECQ         R11
-	JNZ          loop1678
+	JNZ          loop1862
 	VMOVUPS      Z0, (R10)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -38317,12 +41593,12 @@ loop1678:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R8
-	JNZ          loop1677
-	JMP          done1674
+	JNZ          loop1861
+	JMP          done1858
 
-skip1676:
+skip1860:
 	CMPQ  8(SP), $0x02
-	JNE   skip1679
+	JNE   skip1863
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -38333,14 +41609,14 @@ skip1676:
 	MOVQ  LaneArgs_Across+0(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1680:
+loop1864:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
 	VMOVUPS (R11)(R8*1), Z1
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1681:
+loop1865:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	MOVQ         R11, R13
@@ -38362,7 +41638,7 @@ loop1681:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1681
+	JNZ          loop1865
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	PREFETCHT1   (CX)
@@ -38372,12 +41648,12 @@ loop1681:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1680
-	JMP          done1674
+	JNZ          loop1864
+	JMP          done1858
 
-skip1679:
+skip1863:
 	CMPQ  8(SP), $0x03
-	JNE   skip1682
+	JNE   skip1866
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  (SP), SI
@@ -38389,7 +41665,7 @@ skip1679:
 	LEAQ  (R8)(R8*2), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1683:
+loop1867:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	VMOVUPS (R11), Z0
@@ -38397,7 +41673,7 @@ loop1683:
 	VMOVUPS (R11)(R8*2), Z2
 	MOVQ    LaneArgs_Depth+0(AX), R12
 
-loop1684:
+loop1868:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	MOVQ         R11, R13
@@ -38426,7 +41702,7 @@ loop1684:
 	ADDQ         SI, R10
 	MOVQ         R13, R11
 	DECQ         R12
-	JNZ          loop1684
+	JNZ          loop1868
 	VMOVUPS      Z0, (R11)
 	VMOVUPS      Z1, (R11)(R8*1)
 	VMOVUPS      Z2, (R11)(R8*2)
@@ -38437,11 +41713,11 @@ loop1684:
 	ADDQ         LaneArgs_X+16(AX), DX
 	ADDQ         LaneArgs_M+16(AX), BX
 	DECQ         R9
-	JNZ          loop1683
-	JMP          done1674
+	JNZ          loop1867
+	JMP          done1858
 
-skip1682:
-done1674:
+skip1866:
+done1858:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38459,17 +41735,17 @@ TEXT ·lanesGapsAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1685:
+loop1869:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1686:
+loop1870:
 	VANDNPD      (R8), Z0, Z3
 	VMAXPD       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1686
+	JNZ          loop1870
 	VBROADCASTSD LaneArgs_Im+0(AX), Z3
 	VMULPD       Z3, Z2, Z2
 	MOVQ         DX, R8
@@ -38477,7 +41753,7 @@ loop1686:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1687:
+loop1871:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -38486,11 +41762,11 @@ loop1687:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1688:
+loop1872:
 	VSUBPD       (R14), Z3, Z9
 	VBROADCASTSD LaneArgs_Re+0(AX), Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1689
+	JEQ          skip1873
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
 	VSUBPD       Z10, Z11, Z11
 	VMULPD       (R14), Z11, Z11
@@ -38498,7 +41774,7 @@ loop1688:
 	VADDPD       (R14), Z3, Z10
 	VDIVPD       Z10, Z11, Z10
 
-skip1689:
+skip1873:
 	VANDNPD      Z9, Z0, Z11
 	VCMPPD       $0x12, Z2, Z11, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
@@ -38516,7 +41792,7 @@ skip1689:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1688
+	JNZ          loop1872
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
 	VCMPPD       $0x11, Z7, Z3, K1
 	VBLENDMPD    Z8, Z1, K1, Z5
@@ -38529,7 +41805,7 @@ skip1689:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1687
+	JNZ          loop1871
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -38537,7 +41813,7 @@ skip1689:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1685
+	JNZ          loop1869
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38554,7 +41830,7 @@ TEXT ·lanesOrderAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1690:
+loop1874:
 	VMOVUPS    (BX), Z2
 	VCMPPD     $0x11, (DX), Z2, K1
 	VMOVUPS    (DX), Z2
@@ -38573,7 +41849,7 @@ loop1690:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1690
+	JNZ        loop1874
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38589,13 +41865,13 @@ TEXT ·lanesExchangeAVX512F64(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1691:
+loop1875:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1692:
+loop1876:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    (R8), Z2
 	VBLENDMPD  Z2, Z1, K1, Z3
@@ -38605,7 +41881,7 @@ loop1692:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1692
+	JNZ        loop1876
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -38614,7 +41890,7 @@ loop1692:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1691
+	JNZ        loop1875
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38628,22 +41904,22 @@ TEXT ·lanesFillAVX512F64(SB), NOSPLIT, $0-8
 	VBROADCASTSD LaneArgs_Re+0(AX), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), BX
 
-loop1693:
+loop1877:
 	MOVQ DX, SI
 	MOVQ LaneArgs_Width+0(AX), DI
 
-loop1694:
+loop1878:
 	VMOVUPS    Z0, (SI)
 	ADDQ       LaneArgs_Y+8(AX), SI
 	DECQ       DI
-	JNZ        loop1694
+	JNZ        loop1878
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	DECQ       BX
-	JNZ        loop1693
+	JNZ        loop1877
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38668,7 +41944,7 @@ TEXT ·lanesFactorTridiagonalAVX512F64(SB), NOSPLIT, $128-8
 	VMOVUPS      Z2, 64(SP)
 	MOVQ         LaneArgs_Blocks+0(AX), R9
 
-loop1695:
+loop1879:
 	MOVQ    DX, R10
 	MOVQ    BX, R11
 	MOVQ    SI, R12
@@ -38684,9 +41960,9 @@ loop1695:
 	DECQ    R14
 	DECQ    R14
 	TESTQ   R14, R14
-	JLE     skip1696
+	JLE     skip1880
 
-loop1697:
+loop1881:
 	VMOVUPS      (R11), Z27
 	MOVQ         R11, R15
 	VANDNPD      Z27, Z0, Z28
@@ -38765,9 +42041,9 @@ loop1697:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R14
-	JNZ          loop1697
+	JNZ          loop1881
 
-skip1696:
+skip1880:
 	VMOVUPS      (R11), Z27
 	MOVQ         R11, R14
 	VANDNPD      Z27, Z0, Z28
@@ -38885,7 +42161,7 @@ skip1696:
 	ADDQ         LaneArgs_M+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R9
-	JNZ          loop1695
+	JNZ          loop1879
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38900,7 +42176,7 @@ TEXT ·lanesSolveTridiagonalAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1698:
+loop1882:
 	MOVQ    SI, R8
 	VXORPS  Z0, Z0, Z0
 	MOVQ    DX, R9
@@ -38909,7 +42185,7 @@ loop1698:
 	MOVQ    LaneArgs_Width+0(AX), R11
 	DECQ    R11
 
-loop1699:
+loop1883:
 	MOVQ         R9, R12
 	VPMOVZXBQ    (R8), Z2
 	VPCMPGTQ     Z0, Z2, K1
@@ -38927,13 +42203,13 @@ loop1699:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1699
+	JNZ          loop1883
 	VMOVUPS      Z1, (R9)
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1700:
+loop1884:
 	VMOVUPS      (R9), Z2
 	VFNMADD231PD 192(R10), Z1, Z2
 	VFNMADD231PD 128(R10), Z0, Z2
@@ -38947,7 +42223,7 @@ loop1700:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R8
-	JNZ          loop1700
+	JNZ          loop1884
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -38956,7 +42232,7 @@ loop1700:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1698
+	JNZ          loop1882
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -38971,7 +42247,7 @@ TEXT ·lanesSolveTridiagonalTransposedAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ LaneArgs_D+0(AX), SI
 	MOVQ LaneArgs_Blocks+0(AX), DI
 
-loop1701:
+loop1885:
 	MOVQ   SI, R8
 	VXORPS Z0, Z0, Z0
 	MOVQ   DX, R9
@@ -38981,7 +42257,7 @@ loop1701:
 	VXORPS Z3, Z3, Z3
 	MOVQ   LaneArgs_Width+0(AX), R11
 
-loop1702:
+loop1886:
 	VADDPD       (R9), Z2, Z1
 	VDIVPD       64(R10), Z1, Z1
 	VMOVUPS      Z1, (R9)
@@ -38997,13 +42273,13 @@ loop1702:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1702
+	JNZ          loop1886
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_D+8(AX), R8
 	MOVQ         LaneArgs_Width+0(AX), R11
 	DECQ         R11
 
-loop1703:
+loop1887:
 	MOVQ         R9, R12
 	SUBQ         LaneArgs_Y+8(AX), R9
 	SUBQ         LaneArgs_M+8(AX), R10
@@ -39021,7 +42297,7 @@ loop1703:
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	DECQ         R11
-	JNZ          loop1703
+	JNZ          loop1887
 	VMOVUPS      Z1, (R9)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
@@ -39031,7 +42307,7 @@ loop1703:
 	ADDQ         LaneArgs_M+16(AX), BX
 	ADDQ         LaneArgs_D+16(AX), SI
 	DECQ         DI
-	JNZ          loop1701
+	JNZ          loop1885
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -39048,12 +42324,12 @@ TEXT ·lanesCopyAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z2, Z2, Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1704:
+loop1888:
 	MOVQ BX, DI
 	MOVQ DX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1705:
+loop1889:
 	VMOVUPS     (DI), Z3
 	VMOVUPS     64(DI), Z4
 	VFMADD213PD Z2, Z0, Z3
@@ -39063,7 +42339,7 @@ loop1705:
 	ADDQ        LaneArgs_X+8(AX), DI
 	ADDQ        LaneArgs_Y+8(AX), R8
 	DECQ        R9
-	JNZ         loop1705
+	JNZ         loop1889
 	PREFETCHT1  (CX)
 	PREFETCHT1  64(CX)
 	PREFETCHT1  128(CX)
@@ -39071,7 +42347,7 @@ loop1705:
 	ADDQ        LaneArgs_Y+16(AX), DX
 	ADDQ        LaneArgs_X+16(AX), BX
 	DECQ        SI
-	JNZ         loop1704
+	JNZ         loop1888
 	MOVQ        CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -39085,9 +42361,9 @@ TEXT ·lanesDotAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1706
+	JLT  skip1890
 
-chunk1707:
+chunk1891:
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -39107,7 +42383,7 @@ chunk1707:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R12
 
-loop1708:
+loop1892:
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z1
 	VMOVUPS 64(R13), Z2
@@ -39124,9 +42400,9 @@ loop1708:
 	MOVQ    SI, R14
 	MOVQ    LaneArgs_Depth+0(AX), R15
 	TESTQ   R15, R15
-	JLE     skip1709
+	JLE     skip1893
 
-loop1710:
+loop1894:
 	VMOVUPS      (R13), Z9
 	VMOVUPS      64(R13), Z10
 	VXORPD       Z0, Z10, Z10
@@ -39157,11 +42433,11 @@ loop1710:
 	ADDQ         R8, R13
 	ADDQ         R9, R14
 	DECQ         R15
-	JNZ          loop1710
+	JNZ          loop1894
 
-skip1709:
+skip1893:
 	TESTQ        DI, DI
-	JEQ          skip1711
+	JEQ          skip1895
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z11
@@ -39218,7 +42494,7 @@ skip1709:
 	VMOVUPS      Z11, Z7
 	VMOVUPS      Z9, Z8
 
-skip1711:
+skip1895:
 	MOVQ       DX, R13
 	VMOVUPS    Z1, (R13)
 	VMOVUPS    Z2, 64(R13)
@@ -39240,20 +42516,20 @@ skip1711:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R12
-	JNZ        loop1708
+	JNZ        loop1892
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1707
+	JGE        chunk1891
 
-skip1706:
+skip1890:
 	CMPQ 8(SP), $0x00
-	JNE  skip1713
-	JMP  done1712
+	JNE  skip1897
+	JMP  done1896
 
-skip1713:
+skip1897:
 	CMPQ         8(SP), $0x01
-	JNE          skip1714
+	JNE          skip1898
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -39271,7 +42547,7 @@ skip1713:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R10
 
-loop1715:
+loop1899:
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z1
 	VMOVUPS 64(R11), Z2
@@ -39279,9 +42555,9 @@ loop1715:
 	MOVQ    SI, R12
 	MOVQ    LaneArgs_Depth+0(AX), R13
 	TESTQ   R13, R13
-	JLE     skip1716
+	JLE     skip1900
 
-loop1717:
+loop1901:
 	VMOVUPS      (R11), Z3
 	VMOVUPS      64(R11), Z4
 	VXORPD       Z0, Z4, Z4
@@ -39294,11 +42570,11 @@ loop1717:
 	ADDQ         R8, R11
 	ADDQ         R9, R12
 	DECQ         R13
-	JNZ          loop1717
+	JNZ          loop1901
 
-skip1716:
+skip1900:
 	TESTQ        DI, DI
-	JEQ          skip1718
+	JEQ          skip1902
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
@@ -39331,7 +42607,7 @@ skip1716:
 	VMOVUPS      Z5, Z1
 	VMOVUPS      Z3, Z2
 
-skip1718:
+skip1902:
 	MOVQ       DX, R11
 	VMOVUPS    Z1, (R11)
 	VMOVUPS    Z2, 64(R11)
@@ -39344,12 +42620,12 @@ skip1718:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R10
-	JNZ        loop1715
-	JMP        done1712
+	JNZ        loop1899
+	JMP        done1896
 
-skip1714:
+skip1898:
 	CMPQ         8(SP), $0x02
-	JNE          skip1719
+	JNE          skip1903
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -39368,7 +42644,7 @@ skip1714:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1720:
+loop1904:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -39379,9 +42655,9 @@ loop1720:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1721
+	JLE     skip1905
 
-loop1722:
+loop1906:
 	VMOVUPS      (R12), Z5
 	VMOVUPS      64(R12), Z6
 	VXORPD       Z0, Z6, Z6
@@ -39400,11 +42676,11 @@ loop1722:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1722
+	JNZ          loop1906
 
-skip1721:
+skip1905:
 	TESTQ        DI, DI
-	JEQ          skip1723
+	JEQ          skip1907
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
@@ -39445,7 +42721,7 @@ skip1721:
 	VMOVUPS      Z7, Z3
 	VMOVUPS      Z5, Z4
 
-skip1723:
+skip1907:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -39461,12 +42737,12 @@ skip1723:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1720
-	JMP        done1712
+	JNZ        loop1904
+	JMP        done1896
 
-skip1719:
+skip1903:
 	CMPQ         8(SP), $0x03
-	JNE          skip1724
+	JNE          skip1908
 	MOVQ         LaneArgs_Y+0(AX), DX
 	MOVQ         LaneArgs_X+0(AX), BX
 	MOVQ         LaneArgs_M+0(AX), SI
@@ -39486,7 +42762,7 @@ skip1719:
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), R11
 
-loop1725:
+loop1909:
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z1
 	VMOVUPS 64(R12), Z2
@@ -39500,9 +42776,9 @@ loop1725:
 	MOVQ    SI, R13
 	MOVQ    LaneArgs_Depth+0(AX), R14
 	TESTQ   R14, R14
-	JLE     skip1726
+	JLE     skip1910
 
-loop1727:
+loop1911:
 	VMOVUPS      (R12), Z7
 	VMOVUPS      64(R12), Z8
 	VXORPD       Z0, Z8, Z8
@@ -39527,11 +42803,11 @@ loop1727:
 	ADDQ         R8, R12
 	ADDQ         R9, R13
 	DECQ         R14
-	JNZ          loop1727
+	JNZ          loop1911
 
-skip1726:
+skip1910:
 	TESTQ        DI, DI
-	JEQ          skip1728
+	JEQ          skip1912
 	VMOVUPS      (DI), Z7
 	VMOVUPS      64(DI), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
@@ -39580,7 +42856,7 @@ skip1726:
 	VMOVUPS      Z9, Z5
 	VMOVUPS      Z7, Z6
 
-skip1728:
+skip1912:
 	MOVQ       DX, R12
 	VMOVUPS    Z1, (R12)
 	VMOVUPS    Z2, 64(R12)
@@ -39599,11 +42875,11 @@ skip1728:
 	ADDQ       LaneArgs_M+16(AX), SI
 	ADDQ       LaneArgs_D+16(AX), DI
 	DECQ       R11
-	JNZ        loop1725
-	JMP        done1712
+	JNZ        loop1909
+	JMP        done1896
 
-skip1724:
-done1712:
+skip1908:
+done1896:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -39617,9 +42893,9 @@ TEXT ·lanesSubstituteAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1729
+	JLT  skip1913
 
-chunk1730:
+chunk1914:
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -39635,7 +42911,7 @@ chunk1730:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1731:
+loop1915:
 	MOVQ    SI, R12
 	MOVQ    DX, R13
 	VMOVUPS (R13), Z0
@@ -39652,9 +42928,9 @@ loop1731:
 	MOVQ    BX, R13
 	MOVQ    (SP), R14
 	TESTQ   R14, R14
-	JLE     skip1732
+	JLE     skip1916
 
-loop1733:
+loop1917:
 	VMOVUPS      (R13), Z8
 	VMOVUPS      64(R13), Z9
 	VMOVUPS      (R12), Z10
@@ -39684,12 +42960,12 @@ loop1733:
 	ADDQ         DI, R13
 	ADDQ         R8, R12
 	DECQ         R14
-	JNZ          loop1733
+	JNZ          loop1917
 
-skip1732:
+skip1916:
 	MOVQ         DX, R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1734
+	JEQ          skip1918
 	VMOVUPS      (R12), Z8
 	VMOVUPS      64(R12), Z9
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
@@ -39722,7 +42998,7 @@ skip1732:
 	VMOVUPS      Z10, Z0
 	VMOVUPS      Z8, Z1
 
-skip1734:
+skip1918:
 	VMOVUPS      Z0, (R13)
 	VMOVUPS      Z1, 64(R13)
 	VMOVUPS      (R12)(R9*1), Z8
@@ -39746,7 +43022,7 @@ skip1734:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1735
+	JEQ          skip1919
 	VMOVUPS      (R12)(R9*1), Z0
 	VMOVUPS      64(R12)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -39779,7 +43055,7 @@ skip1734:
 	VMOVUPS      Z8, Z2
 	VMOVUPS      Z0, Z3
 
-skip1735:
+skip1919:
 	VMOVUPS      Z2, (R13)
 	VMOVUPS      Z3, 64(R13)
 	VMOVUPS      (R12)(R9*2), Z0
@@ -39797,7 +43073,7 @@ skip1735:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1736
+	JEQ          skip1920
 	VMOVUPS      (R12)(R9*2), Z0
 	VMOVUPS      64(R12)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -39829,7 +43105,7 @@ skip1735:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1736:
+skip1920:
 	VMOVUPS      Z4, (R13)
 	VMOVUPS      Z5, 64(R13)
 	VMOVUPS      (R12)(R10*1), Z0
@@ -39841,7 +43117,7 @@ skip1736:
 	ADDQ         R8, R12
 	ADDQ         LaneArgs_Y+8(AX), R13
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1737
+	JEQ          skip1921
 	VMOVUPS      (R12)(R10*1), Z0
 	VMOVUPS      64(R12)(R10*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -39874,7 +43150,7 @@ skip1736:
 	VMOVUPS      Z4, Z6
 	VMOVUPS      Z0, Z7
 
-skip1737:
+skip1921:
 	VMOVUPS    Z6, (R13)
 	VMOVUPS    Z7, 64(R13)
 	ADDQ       R8, R12
@@ -39886,20 +43162,20 @@ skip1737:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R11
-	JNZ        loop1731
+	JNZ        loop1915
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1730
+	JGE        chunk1914
 
-skip1729:
+skip1913:
 	CMPQ 8(SP), $0x00
-	JNE  skip1739
-	JMP  done1738
+	JNE  skip1923
+	JMP  done1922
 
-skip1739:
+skip1923:
 	CMPQ  8(SP), $0x01
-	JNE   skip1740
+	JNE   skip1924
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -39913,7 +43189,7 @@ skip1739:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1741:
+loop1925:
 	MOVQ    SI, R10
 	MOVQ    DX, R11
 	VMOVUPS (R11), Z0
@@ -39921,9 +43197,9 @@ loop1741:
 	MOVQ    BX, R11
 	MOVQ    (SP), R12
 	TESTQ   R12, R12
-	JLE     skip1742
+	JLE     skip1926
 
-loop1743:
+loop1927:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R10), Z4
@@ -39935,12 +43211,12 @@ loop1743:
 	ADDQ         DI, R11
 	ADDQ         R8, R10
 	DECQ         R12
-	JNZ          loop1743
+	JNZ          loop1927
 
-skip1742:
+skip1926:
 	MOVQ         DX, R11
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1744
+	JEQ          skip1928
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -39973,7 +43249,7 @@ skip1742:
 	VMOVUPS      Z4, Z0
 	VMOVUPS      Z2, Z1
 
-skip1744:
+skip1928:
 	VMOVUPS    Z0, (R11)
 	VMOVUPS    Z1, 64(R11)
 	ADDQ       R8, R10
@@ -39985,12 +43261,12 @@ skip1744:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R9
-	JNZ        loop1741
-	JMP        done1738
+	JNZ        loop1925
+	JMP        done1922
 
-skip1740:
+skip1924:
 	CMPQ  8(SP), $0x02
-	JNE   skip1745
+	JNE   skip1929
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -40005,7 +43281,7 @@ skip1740:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1746:
+loop1930:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -40016,9 +43292,9 @@ loop1746:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1747
+	JLE     skip1931
 
-loop1748:
+loop1932:
 	VMOVUPS      (R12), Z4
 	VMOVUPS      64(R12), Z5
 	VMOVUPS      (R11), Z6
@@ -40036,12 +43312,12 @@ loop1748:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1748
+	JNZ          loop1932
 
-skip1747:
+skip1931:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1749
+	JEQ          skip1933
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -40074,7 +43350,7 @@ skip1747:
 	VMOVUPS      Z6, Z0
 	VMOVUPS      Z4, Z1
 
-skip1749:
+skip1933:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z4
@@ -40086,7 +43362,7 @@ skip1749:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1750
+	JEQ          skip1934
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -40119,7 +43395,7 @@ skip1749:
 	VMOVUPS      Z4, Z2
 	VMOVUPS      Z0, Z3
 
-skip1750:
+skip1934:
 	VMOVUPS    Z2, (R12)
 	VMOVUPS    Z3, 64(R12)
 	ADDQ       R8, R11
@@ -40131,12 +43407,12 @@ skip1750:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1746
-	JMP        done1738
+	JNZ        loop1930
+	JMP        done1922
 
-skip1745:
+skip1929:
 	CMPQ  8(SP), $0x03
-	JNE   skip1751
+	JNE   skip1935
 	MOVQ  LaneArgs_Y+0(AX), DX
 	MOVQ  LaneArgs_X+0(AX), BX
 	MOVQ  LaneArgs_M+0(AX), SI
@@ -40152,7 +43428,7 @@ skip1745:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1752:
+loop1936:
 	MOVQ    SI, R11
 	MOVQ    DX, R12
 	VMOVUPS (R12), Z0
@@ -40166,9 +43442,9 @@ loop1752:
 	MOVQ    BX, R12
 	MOVQ    (SP), R13
 	TESTQ   R13, R13
-	JLE     skip1753
+	JLE     skip1937
 
-loop1754:
+loop1938:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R11), Z8
@@ -40192,12 +43468,12 @@ loop1754:
 	ADDQ         DI, R12
 	ADDQ         R8, R11
 	DECQ         R13
-	JNZ          loop1754
+	JNZ          loop1938
 
-skip1753:
+skip1937:
 	MOVQ         DX, R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1755
+	JEQ          skip1939
 	VMOVUPS      (R11), Z6
 	VMOVUPS      64(R11), Z7
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z8
@@ -40230,7 +43506,7 @@ skip1753:
 	VMOVUPS      Z8, Z0
 	VMOVUPS      Z6, Z1
 
-skip1755:
+skip1939:
 	VMOVUPS      Z0, (R12)
 	VMOVUPS      Z1, 64(R12)
 	VMOVUPS      (R11)(R9*1), Z6
@@ -40248,7 +43524,7 @@ skip1755:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1756
+	JEQ          skip1940
 	VMOVUPS      (R11)(R9*1), Z0
 	VMOVUPS      64(R11)(R9*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -40281,7 +43557,7 @@ skip1755:
 	VMOVUPS      Z6, Z2
 	VMOVUPS      Z0, Z3
 
-skip1756:
+skip1940:
 	VMOVUPS      Z2, (R12)
 	VMOVUPS      Z3, 64(R12)
 	VMOVUPS      (R11)(R9*2), Z0
@@ -40293,7 +43569,7 @@ skip1756:
 	ADDQ         R8, R11
 	ADDQ         LaneArgs_Y+8(AX), R12
 	CMPQ         LaneArgs_D+0(AX), $0x00
-	JEQ          skip1757
+	JEQ          skip1941
 	VMOVUPS      (R11)(R9*2), Z0
 	VMOVUPS      64(R11)(R9*2), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -40325,7 +43601,7 @@ skip1756:
 	VFMADD231PD  Z1, Z3, Z0
 	VMOVUPS      Z0, Z5
 
-skip1757:
+skip1941:
 	VMOVUPS    Z4, (R12)
 	VMOVUPS    Z5, 64(R12)
 	ADDQ       R8, R11
@@ -40337,11 +43613,11 @@ skip1757:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_M+16(AX), SI
 	DECQ       R10
-	JNZ        loop1752
-	JMP        done1738
+	JNZ        loop1936
+	JMP        done1922
 
-skip1751:
-done1738:
+skip1935:
+done1922:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -40357,7 +43633,7 @@ TEXT ·lanesPivotAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits1_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1758:
+loop1942:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z2
@@ -40369,9 +43645,9 @@ loop1758:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1759
+	JLE     skip1943
 
-loop1760:
+loop1944:
 	ADDQ      LaneArgs_Y+8(AX), DI
 	VPADDQ    Z1, Z4, Z4
 	VMOVUPS   (DI), Z5
@@ -40383,9 +43659,9 @@ loop1760:
 	VBLENDMPD Z5, Z2, K1, Z2
 	VBLENDMPD Z4, Z3, K1, Z3
 	DECQ      R8
-	JNZ       loop1760
+	JNZ       loop1944
 
-skip1759:
+skip1943:
 	VPMOVQB    Z3, (BX)
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
@@ -40394,8 +43670,415 @@ skip1759:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1758
+	JNZ        loop1942
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
+	VZEROUPPER
+	RET
+
+// func lanesEliminateAVX512F64Complex(args *LaneArgs)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·lanesEliminateAVX512F64Complex(SB), NOSPLIT, $16-8
+	MOVQ args+0(FP), AX
+	MOVQ LaneArgs_Ahead+0(AX), CX
+	MOVQ $0x00000000, (SP)
+	MOVQ LaneArgs_Width+0(AX), DX
+	MOVQ DX, 8(SP)
+	CMPQ 8(SP), $0x04
+	JLT  skip1945
+
+chunk1946:
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1947:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VMOVUPS   128(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   320(DX), Z11
+	VMOVUPS   256(DX), Z12
+	VMOVUPS   320(DX), Z13
+	VMOVUPS   384(DX), Z14
+	VMOVUPS   448(DX), Z15
+	VMOVUPS   384(DX), Z16
+	VMOVUPS   448(DX), Z17
+	MOVQ      DX, R9
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1948:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z18, Z18
+	VPCMPEQQ  Z18, Z1, K1
+	VBLENDMPD (R9), Z4, K1, Z4
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z8, K1, Z8
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	VBLENDMPD 256(R9), Z12, K1, Z12
+	VBLENDMPD 320(R9), Z13, K1, Z13
+	VBLENDMPD 384(R9), Z16, K1, Z16
+	VBLENDMPD 448(R9), Z17, K1, Z17
+	DECQ      R10
+	JNZ       loop1948
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z18, Z18, Z18
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1949:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z18, Z18
+	VPCMPEQQ     Z18, Z1, K1
+	VMOVUPS      (R9), Z19
+	VMOVUPS      64(R9), Z20
+	VMOVUPS      (R10), Z21
+	VMOVUPS      64(R10), Z22
+	VBLENDMPD    Z2, Z21, K1, Z21
+	VBLENDMPD    Z3, Z22, K1, Z22
+	VFNMADD231PD Z4, Z19, Z21
+	VFNMADD231PD Z5, Z19, Z22
+	VFMADD231PD  Z5, Z20, Z21
+	VFNMADD231PD Z4, Z20, Z22
+	VMOVUPS      Z21, (R10)
+	VMOVUPS      Z22, 64(R10)
+	VMOVUPS      128(R10), Z21
+	VMOVUPS      192(R10), Z22
+	VBLENDMPD    Z6, Z21, K1, Z21
+	VBLENDMPD    Z7, Z22, K1, Z22
+	VFNMADD231PD Z8, Z19, Z21
+	VFNMADD231PD Z9, Z19, Z22
+	VFMADD231PD  Z9, Z20, Z21
+	VFNMADD231PD Z8, Z20, Z22
+	VMOVUPS      Z21, 128(R10)
+	VMOVUPS      Z22, 192(R10)
+	VMOVUPS      256(R10), Z21
+	VMOVUPS      320(R10), Z22
+	VBLENDMPD    Z10, Z21, K1, Z21
+	VBLENDMPD    Z11, Z22, K1, Z22
+	VFNMADD231PD Z12, Z19, Z21
+	VFNMADD231PD Z13, Z19, Z22
+	VFMADD231PD  Z13, Z20, Z21
+	VFNMADD231PD Z12, Z20, Z22
+	VMOVUPS      Z21, 256(R10)
+	VMOVUPS      Z22, 320(R10)
+	VMOVUPS      384(R10), Z21
+	VMOVUPS      448(R10), Z22
+	VBLENDMPD    Z14, Z21, K1, Z21
+	VBLENDMPD    Z15, Z22, K1, Z22
+	VFNMADD231PD Z16, Z19, Z21
+	VFNMADD231PD Z17, Z19, Z22
+	VFMADD231PD  Z17, Z20, Z21
+	VFNMADD231PD Z16, Z20, Z22
+	VMOVUPS      Z21, 384(R10)
+	VMOVUPS      Z22, 448(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1949
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z8, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z12, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	VMOVUPS      Z16, 384(DX)
+	VMOVUPS      Z17, 448(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1947
+	ADDQ         $0x04, (SP)
+	SUBQ         $0x04, 8(SP)
+	CMPQ         8(SP), $0x04
+	JGE          chunk1946
+
+skip1945:
+	CMPQ 8(SP), $0x00
+	JNE  skip1951
+	JMP  done1950
+
+skip1951:
+	CMPQ         8(SP), $0x01
+	JNE          skip1952
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1953:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	MOVQ      DX, R9
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1954:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z6, Z6
+	VPCMPEQQ  Z6, Z1, K1
+	VBLENDMPD (R9), Z4, K1, Z4
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	DECQ      R10
+	JNZ       loop1954
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z6, Z6, Z6
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1955:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z6, Z6
+	VPCMPEQQ     Z6, Z1, K1
+	VMOVUPS      (R9), Z7
+	VMOVUPS      64(R9), Z8
+	VMOVUPS      (R10), Z9
+	VMOVUPS      64(R10), Z10
+	VBLENDMPD    Z2, Z9, K1, Z9
+	VBLENDMPD    Z3, Z10, K1, Z10
+	VFNMADD231PD Z4, Z7, Z9
+	VFNMADD231PD Z5, Z7, Z10
+	VFMADD231PD  Z5, Z8, Z9
+	VFNMADD231PD Z4, Z8, Z10
+	VMOVUPS      Z9, (R10)
+	VMOVUPS      Z10, 64(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1955
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1953
+	JMP          done1950
+
+skip1952:
+	CMPQ         8(SP), $0x02
+	JNE          skip1956
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1957:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VMOVUPS   128(DX), Z8
+	VMOVUPS   192(DX), Z9
+	MOVQ      DX, R9
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1958:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z10, Z10
+	VPCMPEQQ  Z10, Z1, K1
+	VBLENDMPD (R9), Z4, K1, Z4
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z8, K1, Z8
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	DECQ      R10
+	JNZ       loop1958
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z10, Z10, Z10
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1959:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z10, Z10
+	VPCMPEQQ     Z10, Z1, K1
+	VMOVUPS      (R9), Z11
+	VMOVUPS      64(R9), Z12
+	VMOVUPS      (R10), Z13
+	VMOVUPS      64(R10), Z14
+	VBLENDMPD    Z2, Z13, K1, Z13
+	VBLENDMPD    Z3, Z14, K1, Z14
+	VFNMADD231PD Z4, Z11, Z13
+	VFNMADD231PD Z5, Z11, Z14
+	VFMADD231PD  Z5, Z12, Z13
+	VFNMADD231PD Z4, Z12, Z14
+	VMOVUPS      Z13, (R10)
+	VMOVUPS      Z14, 64(R10)
+	VMOVUPS      128(R10), Z13
+	VMOVUPS      192(R10), Z14
+	VBLENDMPD    Z6, Z13, K1, Z13
+	VBLENDMPD    Z7, Z14, K1, Z14
+	VFNMADD231PD Z8, Z11, Z13
+	VFNMADD231PD Z9, Z11, Z14
+	VFMADD231PD  Z9, Z12, Z13
+	VFNMADD231PD Z8, Z12, Z14
+	VMOVUPS      Z13, 128(R10)
+	VMOVUPS      Z14, 192(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1959
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z8, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1957
+	JMP          done1950
+
+skip1956:
+	CMPQ         8(SP), $0x03
+	JNE          skip1960
+	MOVQ         LaneArgs_Y+0(AX), DX
+	MOVQ         LaneArgs_X+0(AX), BX
+	MOVQ         LaneArgs_D+0(AX), SI
+	MOVQ         $0x00000080, DI
+	MOVQ         (SP), R8
+	IMULQ        DI, R8
+	ADDQ         R8, DX
+	VBROADCASTSD bits1_64<>+0(SB), Z0
+	MOVQ         LaneArgs_Across+0(AX), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
+
+loop1961:
+	VPMOVZXBQ (BX), Z1
+	VMOVUPS   (DX), Z2
+	VMOVUPS   64(DX), Z3
+	VMOVUPS   (DX), Z4
+	VMOVUPS   64(DX), Z5
+	VMOVUPS   128(DX), Z6
+	VMOVUPS   192(DX), Z7
+	VMOVUPS   128(DX), Z8
+	VMOVUPS   192(DX), Z9
+	VMOVUPS   256(DX), Z10
+	VMOVUPS   320(DX), Z11
+	VMOVUPS   256(DX), Z12
+	VMOVUPS   320(DX), Z13
+	MOVQ      DX, R9
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R10
+
+loop1962:
+	ADDQ      DI, R9
+	VPADDQ    Z0, Z14, Z14
+	VPCMPEQQ  Z14, Z1, K1
+	VBLENDMPD (R9), Z4, K1, Z4
+	VBLENDMPD 64(R9), Z5, K1, Z5
+	VBLENDMPD 128(R9), Z8, K1, Z8
+	VBLENDMPD 192(R9), Z9, K1, Z9
+	VBLENDMPD 256(R9), Z12, K1, Z12
+	VBLENDMPD 320(R9), Z13, K1, Z13
+	DECQ      R10
+	JNZ       loop1962
+	MOVQ      SI, R9
+	MOVQ      DX, R10
+	VXORPS    Z14, Z14, Z14
+	MOVQ      LaneArgs_Depth+0(AX), R11
+
+loop1963:
+	ADDQ         DI, R10
+	VPADDQ       Z0, Z14, Z14
+	VPCMPEQQ     Z14, Z1, K1
+	VMOVUPS      (R9), Z15
+	VMOVUPS      64(R9), Z16
+	VMOVUPS      (R10), Z17
+	VMOVUPS      64(R10), Z18
+	VBLENDMPD    Z2, Z17, K1, Z17
+	VBLENDMPD    Z3, Z18, K1, Z18
+	VFNMADD231PD Z4, Z15, Z17
+	VFNMADD231PD Z5, Z15, Z18
+	VFMADD231PD  Z5, Z16, Z17
+	VFNMADD231PD Z4, Z16, Z18
+	VMOVUPS      Z17, (R10)
+	VMOVUPS      Z18, 64(R10)
+	VMOVUPS      128(R10), Z17
+	VMOVUPS      192(R10), Z18
+	VBLENDMPD    Z6, Z17, K1, Z17
+	VBLENDMPD    Z7, Z18, K1, Z18
+	VFNMADD231PD Z8, Z15, Z17
+	VFNMADD231PD Z9, Z15, Z18
+	VFMADD231PD  Z9, Z16, Z17
+	VFNMADD231PD Z8, Z16, Z18
+	VMOVUPS      Z17, 128(R10)
+	VMOVUPS      Z18, 192(R10)
+	VMOVUPS      256(R10), Z17
+	VMOVUPS      320(R10), Z18
+	VBLENDMPD    Z10, Z17, K1, Z17
+	VBLENDMPD    Z11, Z18, K1, Z18
+	VFNMADD231PD Z12, Z15, Z17
+	VFNMADD231PD Z13, Z15, Z18
+	VFMADD231PD  Z13, Z16, Z17
+	VFNMADD231PD Z12, Z16, Z18
+	VMOVUPS      Z17, 256(R10)
+	VMOVUPS      Z18, 320(R10)
+	ADDQ         LaneArgs_D+8(AX), R9
+	DECQ         R11
+	JNZ          loop1963
+	VMOVUPS      Z4, (DX)
+	VMOVUPS      Z5, 64(DX)
+	VMOVUPS      Z8, 128(DX)
+	VMOVUPS      Z9, 192(DX)
+	VMOVUPS      Z12, 256(DX)
+	VMOVUPS      Z13, 320(DX)
+	PREFETCHT1   (CX)
+	PREFETCHT1   64(CX)
+	PREFETCHT1   128(CX)
+	ADDQ         LaneArgs_Pace+0(AX), CX
+	ADDQ         LaneArgs_Y+16(AX), DX
+	ADDQ         LaneArgs_X+16(AX), BX
+	ADDQ         LaneArgs_D+16(AX), SI
+	DECQ         R8
+	JNZ          loop1961
+	JMP          done1950
+
+skip1960:
+done1950:
+	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
@@ -40411,7 +44094,7 @@ TEXT ·lanesDivideAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1761:
+loop1964:
 	VMOVUPS      (BX), Z3
 	VMOVUPS      64(BX), Z4
 	VANDNPD      Z3, Z0, Z5
@@ -40443,7 +44126,7 @@ loop1761:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1762:
+loop1965:
 	VMOVUPS      (DI), Z6
 	VMOVUPS      64(DI), Z7
 	VMULPD       Z5, Z6, Z6
@@ -40456,7 +44139,7 @@ loop1762:
 	VMOVUPS      Z9, 64(DI)
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1762
+	JNZ          loop1965
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -40464,7 +44147,7 @@ loop1762:
 	ADDQ         LaneArgs_Y+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1761
+	JNZ          loop1964
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -40480,7 +44163,7 @@ TEXT ·lanesRootAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1763:
+loop1966:
 	VSQRTPD (DX), Z2
 	VMOVUPS Z2, (DX)
 	VMOVUPS Z0, 64(DX)
@@ -40490,9 +44173,9 @@ loop1763:
 	MOVQ    LaneArgs_Width+0(AX), R9
 	DECQ    R9
 	TESTQ   R9, R9
-	JLE     skip1764
+	JLE     skip1967
 
-loop1765:
+loop1968:
 	ADDQ    LaneArgs_Y+8(AX), R8
 	VMOVUPS (R8), Z3
 	VMOVUPS 64(R8), Z4
@@ -40504,9 +44187,9 @@ loop1765:
 	VMOVUPS Z0, (DI)
 	VMOVUPS Z0, 64(DI)
 	DECQ    R9
-	JNZ     loop1765
+	JNZ     loop1968
 
-skip1764:
+skip1967:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -40514,7 +44197,7 @@ skip1764:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_X+16(AX), BX
 	DECQ       SI
-	JNZ        loop1763
+	JNZ        loop1966
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -40528,11 +44211,11 @@ TEXT ·lanesCheckAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ $0x00000000, BX
 	MOVQ LaneArgs_Blocks+0(AX), SI
 
-loop1766:
+loop1969:
 	MOVQ DX, DI
 	MOVQ LaneArgs_Width+0(AX), R8
 
-loop1767:
+loop1970:
 	VMOVUPS      (DI), Z0
 	VMOVUPS      64(DI), Z1
 	VSUBPD       Z0, Z0, Z2
@@ -40547,14 +44230,14 @@ loop1767:
 	ORQ          R9, BX
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1767
+	JNZ          loop1970
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
 	ADDQ         LaneArgs_Pace+0(AX), CX
 	ADDQ         LaneArgs_Y+16(AX), DX
 	DECQ         SI
-	JNZ          loop1766
+	JNZ          loop1969
 	MOVQ         BX, LaneArgs_Bad+0(AX)
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
@@ -40569,55 +44252,162 @@ TEXT ·lanesPeaksAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         LaneArgs_M+0(AX), BX
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
-	MOVQ         LaneArgs_Blocks+0(AX), SI
+	MOVQ         LaneArgs_Across+0(AX), SI
+	LEAQ         (SI)(SI*2), DI
+	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1768:
-	MOVQ DX, DI
-	MOVQ LaneArgs_Width+0(AX), R8
+loop1971:
+	MOVQ DX, R9
+	MOVQ LaneArgs_Width+0(AX), R10
 
-loop1769:
-	VMOVUPS Z1, (DI)
-	VMOVUPS Z1, 128(DI)
-	VMOVUPS Z1, 192(DI)
-	ADDQ    LaneArgs_Y+8(AX), DI
-	DECQ    R8
-	JNZ     loop1769
-	MOVQ    BX, DI
-	MOVQ    DX, R8
-	MOVQ    LaneArgs_Width+0(AX), R9
+loop1972:
+	VMOVUPS Z1, (R9)
+	VMOVUPS Z1, 128(R9)
+	VMOVUPS Z1, 192(R9)
+	ADDQ    LaneArgs_Y+8(AX), R9
+	DECQ    R10
+	JNZ     loop1972
+	MOVQ    BX, R9
+	MOVQ    DX, R10
+	MOVQ    LaneArgs_Width+0(AX), R11
+	CMPQ    R11, $0x04
+	JLT     skip1973
 
-loop1770:
+chunk1974:
 	VXORPS Z2, Z2, Z2
-	MOVQ   DX, R10
-	MOVQ   DI, R11
-	MOVQ   LaneArgs_Depth+0(AX), R12
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
 
-loop1771:
-	VMOVUPS    (R11), Z3
-	VMOVUPS    64(R11), Z4
-	VANDNPD    Z3, Z0, Z3
-	VANDNPD    Z4, Z0, Z4
-	VMAXPD     Z4, Z3, Z3
-	VMAXPD     Z3, Z2, Z2
-	VMAXPD     (R10), Z3, Z3
-	VMOVUPS    Z3, (R10)
-	ADDQ       LaneArgs_Y+8(AX), R10
-	ADDQ       LaneArgs_M+8(AX), R11
-	DECQ       R12
-	JNZ        loop1771
-	VMOVUPS    Z2, 64(R8)
-	ADDQ       LaneArgs_Across+0(AX), DI
-	ADDQ       LaneArgs_Y+8(AX), R8
-	DECQ       R9
-	JNZ        loop1770
+loop1975:
+	VMOVUPS (R12), Z6
+	VMOVUPS 64(R12), Z7
+	VANDNPD Z6, Z0, Z6
+	VANDNPD Z7, Z0, Z7
+	VMAXPD  Z7, Z6, Z6
+	VMAXPD  Z6, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z7
+	VMOVUPS 64(R12)(SI*1), Z8
+	VANDNPD Z7, Z0, Z7
+	VANDNPD Z8, Z0, Z8
+	VMAXPD  Z8, Z7, Z7
+	VMAXPD  Z7, Z3, Z3
+	VMOVUPS (R12)(SI*2), Z8
+	VMOVUPS 64(R12)(SI*2), Z9
+	VANDNPD Z8, Z0, Z8
+	VANDNPD Z9, Z0, Z9
+	VMAXPD  Z9, Z8, Z8
+	VMAXPD  Z8, Z4, Z4
+	VMOVUPS (R12)(DI*1), Z9
+	VMOVUPS 64(R12)(DI*1), Z10
+	VANDNPD Z9, Z0, Z9
+	VANDNPD Z10, Z0, Z10
+	VMAXPD  Z10, Z9, Z9
+	VMAXPD  Z9, Z5, Z5
+	VMAXPD  Z7, Z6, Z6
+	VMAXPD  Z9, Z8, Z7
+	VMAXPD  Z7, Z6, Z6
+	VMAXPD  (R13), Z6, Z6
+	VMOVUPS Z6, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1975
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z4, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z5, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, R11
+	CMPQ    R11, $0x04
+	JGE     chunk1974
+
+skip1973:
+	CMPQ R11, $0x02
+	JLT  skip1976
+
+chunk1977:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1978:
+	VMOVUPS (R12), Z4
+	VMOVUPS 64(R12), Z5
+	VANDNPD Z4, Z0, Z4
+	VANDNPD Z5, Z0, Z5
+	VMAXPD  Z5, Z4, Z4
+	VMAXPD  Z4, Z2, Z2
+	VMOVUPS (R12)(SI*1), Z5
+	VMOVUPS 64(R12)(SI*1), Z6
+	VANDNPD Z5, Z0, Z5
+	VANDNPD Z6, Z0, Z6
+	VMAXPD  Z6, Z5, Z5
+	VMAXPD  Z5, Z3, Z3
+	VMAXPD  Z5, Z4, Z4
+	VMAXPD  (R13), Z4, Z4
+	VMOVUPS Z4, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1978
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	VMOVUPS Z3, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, R11
+	CMPQ    R11, $0x02
+	JGE     chunk1977
+
+skip1976:
+	CMPQ R11, $0x01
+	JLT  skip1979
+
+chunk1980:
+	VXORPS Z2, Z2, Z2
+	MOVQ   R9, R12
+	MOVQ   DX, R13
+	MOVQ   LaneArgs_Depth+0(AX), R14
+
+loop1981:
+	VMOVUPS (R12), Z3
+	VMOVUPS 64(R12), Z4
+	VANDNPD Z3, Z0, Z3
+	VANDNPD Z4, Z0, Z4
+	VMAXPD  Z4, Z3, Z3
+	VMAXPD  Z3, Z2, Z2
+	VMAXPD  (R13), Z3, Z3
+	VMOVUPS Z3, (R13)
+	ADDQ    LaneArgs_M+8(AX), R12
+	ADDQ    LaneArgs_Y+8(AX), R13
+	DECQ    R14
+	JNZ     loop1981
+	VMOVUPS Z2, 64(R10)
+	ADDQ    LaneArgs_Y+8(AX), R10
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, R11
+	CMPQ    R11, $0x01
+	JGE     chunk1980
+
+skip1979:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
 	ADDQ       LaneArgs_Pace+0(AX), CX
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_M+16(AX), BX
-	DECQ       SI
-	JNZ        loop1768
+	DECQ       R8
+	JNZ        loop1971
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -40633,13 +44423,13 @@ TEXT ·lanesRaiseAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1772:
+loop1982:
 	MOVQ DX, R8
 	MOVQ SI, R9
 	MOVQ BX, R10
 	MOVQ LaneArgs_Width+0(AX), R11
 
-loop1773:
+loop1983:
 	VMOVUPS    (R10), Z1
 	VMOVUPS    64(R10), Z2
 	VANDNPD    Z1, Z0, Z1
@@ -40653,7 +44443,7 @@ loop1773:
 	ADDQ       LaneArgs_D+8(AX), R9
 	ADDQ       LaneArgs_X+8(AX), R10
 	DECQ       R11
-	JNZ        loop1773
+	JNZ        loop1983
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -40662,14 +44452,14 @@ loop1773:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1772
+	JNZ        loop1982
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
 
 // func lanesScreenAVX512F64Complex(args *LaneArgs)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV, MMX+
-TEXT ·lanesScreenAVX512F64Complex(SB), NOSPLIT, $8-8
+TEXT ·lanesScreenAVX512F64Complex(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	MOVQ         LaneArgs_Ahead+0(AX), CX
 	MOVQ         LaneArgs_Y+0(AX), DX
@@ -40679,135 +44469,121 @@ TEXT ·lanesScreenAVX512F64Complex(SB), NOSPLIT, $8-8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z0
 	VBROADCASTSD LaneArgs_Re+0(AX), Z1
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
+	VBROADCASTSD bits1_64<>+0(SB), Z3
 	MOVQ         LaneArgs_Blocks+0(AX), R8
 
-loop1774:
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
-	VXORPS       Z4, Z4, Z4
+loop1984:
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z4
+	VXORPS       Z5, Z5, Z5
 	MOVQ         LaneArgs_Width+0(AX), R9
 	MOVQ         DX, R10
 	MOVQ         BX, R11
 	MOVQ         DI, R12
 
-row1775:
+row1985:
 	DECQ         R9
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	CMPQ         R13, R9
 	CMOVQHI      R9, R13
-	VMOVUPS      (R11), Z5
-	VMOVUPS      64(R11), Z6
-	VMOVUPS      128(R10), Z7
-	VMOVUPS      192(R10), Z8
-	VMOVUPS      64(R10), Z9
-	VANDNPD      Z5, Z0, Z10
+	VMOVUPS      (R11), Z6
+	VMOVUPS      64(R11), Z7
+	VMOVUPS      128(R10), Z8
+	VMOVUPS      192(R10), Z9
+	VMOVUPS      64(R10), Z10
 	VANDNPD      Z6, Z0, Z11
-	VMAXPD       Z11, Z10, Z10
-	VMOVUPS      Z10, Z11
-	VFNMADD231PD Z9, Z1, Z11
-	VMAXPD       Z11, Z4, Z4
-	VANDPD       Z0, Z7, Z11
-	VORPD        Z11, Z9, Z9
-	VADDPD       Z9, Z7, Z7
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
-	VANDNPD      Z5, Z9, Z11
-	VANDNPD      Z6, Z9, Z9
-	VMAXPD       Z9, Z11, Z9
-	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z11
-	VANDPD       Z11, Z9, Z9
-	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z11
-	VMINPD       Z11, Z9, Z9
-	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z11
-	VPSUBQ       Z9, Z11, Z9
-	VMULPD       Z9, Z5, Z5
-	VMULPD       Z9, Z6, Z6
-	VXORPS       Z11, Z11, Z11
-	VFMADD231PD  Z5, Z5, Z11
-	VFMADD231PD  Z6, Z6, Z11
-	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z13
-	VXORPD       Z13, Z6, Z6
-	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z13
-	VDIVPD       Z11, Z13, Z11
-	VMULPD       Z11, Z5, Z5
-	VMULPD       Z11, Z6, Z6
-	VMULPD       Z9, Z7, Z7
-	VMULPD       Z9, Z8, Z8
-	VMULPD       Z5, Z7, Z9
-	VMULPD       Z5, Z8, Z5
-	VFNMADD231PD Z6, Z8, Z9
-	VFMADD231PD  Z6, Z7, Z5
-	VANDNPD      Z9, Z0, Z6
-	VANDNPD      Z5, Z0, Z7
-	VADDPD       Z7, Z6, Z6
-	VCMPPD       $0x15, Z2, Z6, K1
-	VXORPS       Z6, Z6, Z6
-	VBLENDMPD    Z6, Z3, K1, Z3
+	VANDNPD      Z7, Z0, Z12
+	VMAXPD       Z12, Z11, Z11
+	VMOVUPS      Z11, Z12
+	VFNMADD231PD Z10, Z1, Z12
+	VMAXPD       Z12, Z5, Z5
+	VANDPD       Z0, Z8, Z12
+	VORPD        Z12, Z10, Z10
+	VADDPD       Z10, Z8, Z8
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z10
+	VANDNPD      Z6, Z10, Z12
+	VANDNPD      Z7, Z10, Z10
+	VMAXPD       Z10, Z12, Z10
+	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z12
+	VANDPD       Z12, Z10, Z10
+	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z12
+	VMINPD       Z12, Z10, Z10
+	VBROADCASTSD bits7fc0000000000000_64<>+0(SB), Z12
+	VPSUBQ       Z10, Z12, Z10
+	VMULPD       Z10, Z6, Z6
+	VMULPD       Z10, Z7, Z7
+	VXORPS       Z12, Z12, Z12
+	VFMADD231PD  Z6, Z6, Z12
+	VFMADD231PD  Z7, Z7, Z12
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z14
+	VXORPD       Z14, Z7, Z7
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z14
+	VDIVPD       Z12, Z14, Z12
+	VMULPD       Z12, Z6, Z6
+	VMULPD       Z12, Z7, Z7
+	VMULPD       Z10, Z8, Z8
+	VMULPD       Z10, Z9, Z9
+	VMULPD       Z6, Z8, Z10
+	VMULPD       Z6, Z9, Z6
+	VFNMADD231PD Z7, Z9, Z10
+	VFMADD231PD  Z7, Z8, Z6
+	VANDNPD      Z10, Z0, Z7
+	VANDNPD      Z6, Z0, Z8
+	VADDPD       Z8, Z7, Z7
+	VCMPPD       $0x15, Z2, Z7, K1
+	VXORPS       Z7, Z7, Z7
+	VBLENDMPD    Z7, Z4, K1, Z4
 	MOVQ         R10, R14
 	MOVQ         R11, R15
-	MOVQ         R13, BP
-	TESTQ        BP, BP
-	JLE          skip1776
+	VPMOVZXBQ    (R12), Z7
+	VMOVUPS      (R10), Z8
+	TESTQ        R13, R13
+	JLE          skip1986
 
-loop1777:
+loop1987:
 	ADDQ         LaneArgs_Across+0(AX), R15
 	ADDQ         LaneArgs_Y+8(AX), R14
-	VMOVUPS      (R15), Z6
-	VMOVUPS      64(R15), Z7
-	VMOVUPS      128(R14), Z8
-	VMOVUPS      192(R14), Z11
-	VFNMADD231PD Z6, Z9, Z8
-	VFNMADD231PD Z7, Z9, Z11
-	VFMADD231PD  Z7, Z5, Z8
-	VFNMADD231PD Z6, Z5, Z11
-	VMOVUPS      Z8, 128(R14)
-	VMOVUPS      Z11, 192(R14)
-	VANDNPD      Z6, Z0, Z6
-	VANDNPD      Z7, Z0, Z7
-	VMAXPD       Z7, Z6, Z6
-	VMAXPD       Z6, Z10, Z7
-	VMOVUPS      Z7, Z10
-	VFNMADD231PD 64(R14), Z1, Z6
-	VMAXPD       Z6, Z4, Z4
-	DECQ         BP
-	JNZ          loop1777
+	VMOVUPS      (R15), Z9
+	VMOVUPS      64(R15), Z12
+	VMOVUPS      128(R14), Z14
+	VMOVUPS      192(R14), Z15
+	VFNMADD231PD Z9, Z10, Z14
+	VFNMADD231PD Z12, Z10, Z15
+	VFMADD231PD  Z12, Z6, Z14
+	VFNMADD231PD Z9, Z6, Z15
+	VMOVUPS      Z14, 128(R14)
+	VMOVUPS      Z15, 192(R14)
+	VANDNPD      Z9, Z0, Z9
+	VANDNPD      Z12, Z0, Z12
+	VMAXPD       Z12, Z9, Z9
+	VMAXPD       Z9, Z11, Z11
+	VFNMADD231PD 64(R14), Z1, Z9
+	VMAXPD       Z9, Z5, Z5
+	VPCMPEQQ     Z3, Z7, K1
+	VMOVUPS      (R14), Z9
+	VBLENDMPD    Z8, Z9, K1, Z13
+	VMOVUPS      Z13, (R14)
+	VBLENDMPD    Z9, Z8, K1, Z8
+	VPSUBQ       Z3, Z7, Z7
+	DECQ         R13
+	JNZ          loop1987
 
-skip1776:
-	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z5
-	VMULPD       Z5, Z10, Z5
-	VMOVUPS      (R10), Z6
-	VMOVUPS      (R10), Z7
-	VPMOVZXBQ    (R12), Z8
-	MOVQ         R10, R14
-	VXORPS       Z9, Z9, Z9
-	VBROADCASTSD bits1_64<>+0(SB), Z10
-	TESTQ        R13, R13
-	JLE          skip1778
-
-loop1779:
-	VPADDQ    Z10, Z9, Z9
-	VPCMPEQQ  Z9, Z8, K1
-	ADDQ      LaneArgs_Y+8(AX), R14
-	VMOVUPS   (R14), Z11
-	VBLENDMPD Z11, Z7, K1, Z7
-	VBLENDMPD Z6, Z11, K1, Z12
-	VMOVUPS   Z12, (R14)
-	DECQ      R13
-	JNZ       loop1779
-
-skip1778:
-	VFNMADD231PD Z7, Z1, Z5
-	VMAXPD       Z5, Z4, Z4
+skip1986:
+	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z6
+	VMULPD       Z6, Z11, Z6
+	VFNMADD231PD Z8, Z1, Z6
+	VMAXPD       Z6, Z5, Z5
 	ADDQ         LaneArgs_Y+8(AX), R10
 	ADDQ         LaneArgs_M+8(AX), R11
 	ADDQ         LaneArgs_D+8(AX), R12
 	TESTQ        R9, R9
-	JNE          row1775
+	JNE          row1985
+	VXORPS       Z6, Z6, Z6
+	VCMPPD       $0x11, Z5, Z6, K1
 	VXORPS       Z5, Z5, Z5
-	VCMPPD       $0x11, Z4, Z5, K1
-	VXORPS       Z4, Z4, Z4
-	VBLENDMPD    Z4, Z3, K1, Z3
-	VXORPS       Z4, Z4, Z4
-	VMOVUPS      Z3, (SI)
-	VMOVUPS      Z4, 64(SI)
+	VBLENDMPD    Z5, Z4, K1, Z4
+	VXORPS       Z5, Z5, Z5
+	VMOVUPS      Z4, (SI)
+	VMOVUPS      Z5, 64(SI)
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -40817,7 +44593,7 @@ skip1778:
 	ADDQ         LaneArgs_X+16(AX), SI
 	ADDQ         LaneArgs_D+16(AX), DI
 	DECQ         R8
-	JNZ          loop1774
+	JNZ          loop1984
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -40834,14 +44610,14 @@ TEXT ·lanesDetAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1780:
+loop1988:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VXORPS       Z3, Z3, Z3
 	VXORPS       Z4, Z4, Z4
 	MOVQ         DX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1781:
+loop1989:
 	VANDNPD      Z2, Z0, Z5
 	VANDNPD      Z3, Z0, Z6
 	VORPD        Z6, Z5, Z5
@@ -40886,15 +44662,15 @@ loop1781:
 	VBLENDMPD    Z5, Z3, K1, Z3
 	ADDQ         LaneArgs_Y+8(AX), R8
 	DECQ         R9
-	JNZ          loop1781
+	JNZ          loop1989
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z5
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 	DECQ         R9
 	TESTQ        R9, R9
-	JLE          skip1782
+	JLE          skip1990
 
-loop1783:
+loop1991:
 	VPMOVZXBQ (R8), Z6
 	VPCMPEQQ  Z1, Z6, K1
 	VXORPD    Z0, Z5, Z6
@@ -40902,9 +44678,9 @@ loop1783:
 	VMOVUPS   Z7, Z5
 	ADDQ      LaneArgs_X+8(AX), R8
 	DECQ      R9
-	JNZ       loop1783
+	JNZ       loop1991
 
-skip1782:
+skip1990:
 	VMULPD     Z5, Z2, Z2
 	VMULPD     Z5, Z3, Z3
 	VMOVUPS    Z2, (SI)
@@ -40918,7 +44694,7 @@ skip1782:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1780
+	JNZ        loop1988
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -40934,7 +44710,7 @@ TEXT ·lanesHouseholderAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1784:
+loop1992:
 	VMOVUPS (DX), Z2
 	VMOVUPS 64(DX), Z3
 	VANDNPD Z2, Z0, Z4
@@ -40946,9 +44722,9 @@ loop1784:
 	MOVQ    LaneArgs_Width+0(AX), R8
 	DECQ    R8
 	TESTQ   R8, R8
-	JLE     skip1785
+	JLE     skip1993
 
-loop1786:
+loop1994:
 	ADDQ    LaneArgs_Y+8(AX), DI
 	VMOVUPS (DI), Z9
 	VMOVUPS 64(DI), Z10
@@ -40959,9 +44735,9 @@ loop1786:
 	VMAXPD  Z9, Z4, Z4
 	VORPD   Z10, Z5, Z5
 	DECQ    R8
-	JNZ     loop1786
+	JNZ     loop1994
 
-skip1785:
+skip1993:
 	VCMPPD       $0x00, Z1, Z5, K1
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -40973,7 +44749,7 @@ skip1785:
 	MOVQ         DX, DI
 	MOVQ         LaneArgs_Width+0(AX), R8
 
-loop1787:
+loop1995:
 	VMOVUPS      (DI), Z9
 	VMOVUPS      64(DI), Z10
 	VMULPD       Z4, Z9, Z9
@@ -40982,7 +44758,7 @@ loop1787:
 	VFMADD231PD  Z10, Z10, Z5
 	ADDQ         LaneArgs_Y+8(AX), DI
 	DECQ         R8
-	JNZ          loop1787
+	JNZ          loop1995
 	VMULPD       Z4, Z2, Z9
 	VMULPD       Z4, Z3, Z3
 	VSQRTPD      Z5, Z5
@@ -41015,9 +44791,9 @@ loop1787:
 	MOVQ         LaneArgs_Width+0(AX), R8
 	DECQ         R8
 	TESTQ        R8, R8
-	JLE          skip1788
+	JLE          skip1996
 
-loop1789:
+loop1997:
 	ADDQ         LaneArgs_Y+8(AX), DI
 	VMOVUPS      (DI), Z5
 	VMOVUPS      64(DI), Z9
@@ -41030,9 +44806,9 @@ loop1789:
 	VMOVUPS      Z10, (DI)
 	VMOVUPS      Z11, 64(DI)
 	DECQ         R8
-	JNZ          loop1789
+	JNZ          loop1997
 
-skip1788:
+skip1996:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -41040,7 +44816,7 @@ skip1788:
 	ADDQ       LaneArgs_Y+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1784
+	JNZ        loop1992
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -41054,9 +44830,9 @@ TEXT ·lanesReflectAVX512F64Complex(SB), NOSPLIT, $16-8
 	MOVQ LaneArgs_Width+0(AX), DX
 	MOVQ DX, 8(SP)
 	CMPQ 8(SP), $0x04
-	JLT  skip1790
+	JLT  skip1998
 
-chunk1791:
+chunk1999:
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -41069,7 +44845,7 @@ chunk1791:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R11
 
-loop1792:
+loop2000:
 	MOVQ         BX, R12
 	VMOVUPS      (R12), Z0
 	VMOVUPS      64(R12), Z1
@@ -41089,9 +44865,9 @@ loop1792:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1793
+	JLE          skip2001
 
-loop1794:
+loop2002:
 	VMOVUPS      (R12), Z9
 	VMOVUPS      64(R12), Z10
 	VXORPD       Z8, Z9, Z9
@@ -41122,9 +44898,9 @@ loop1794:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1794
+	JNZ          loop2002
 
-skip1793:
+skip2001:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z8
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z9
 	VANDPD       Z9, Z8, Z8
@@ -41181,9 +44957,9 @@ skip1793:
 	ADDQ         LaneArgs_M+8(AX), R13
 	MOVQ         LaneArgs_Depth+0(AX), R14
 	TESTQ        R14, R14
-	JLE          skip1795
+	JLE          skip2003
 
-loop1796:
+loop2004:
 	VMOVUPS      (R12), Z6
 	VMOVUPS      64(R12), Z7
 	VMOVUPS      (R13), Z8
@@ -41221,9 +44997,9 @@ loop1796:
 	ADDQ         DI, R12
 	ADDQ         R8, R13
 	DECQ         R14
-	JNZ          loop1796
+	JNZ          loop2004
 
-skip1795:
+skip2003:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -41232,20 +45008,20 @@ skip1795:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R11
-	JNZ        loop1792
+	JNZ        loop2000
 	ADDQ       $0x04, (SP)
 	SUBQ       $0x04, 8(SP)
 	CMPQ       8(SP), $0x04
-	JGE        chunk1791
+	JGE        chunk1999
 
-skip1790:
+skip1998:
 	CMPQ 8(SP), $0x00
-	JNE  skip1798
-	JMP  done1797
+	JNE  skip2006
+	JMP  done2005
 
-skip1798:
+skip2006:
 	CMPQ  8(SP), $0x01
-	JNE   skip1799
+	JNE   skip2007
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -41256,7 +45032,7 @@ skip1798:
 	MOVQ  LaneArgs_M+8(AX), R8
 	MOVQ  LaneArgs_Blocks+0(AX), R9
 
-loop1800:
+loop2008:
 	MOVQ         BX, R10
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
@@ -41267,9 +45043,9 @@ loop1800:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1801
+	JLE          skip2009
 
-loop1802:
+loop2010:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VXORPD       Z2, Z3, Z3
@@ -41282,9 +45058,9 @@ loop1802:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1802
+	JNZ          loop2010
 
-skip1801:
+skip2009:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z3
 	VANDPD       Z3, Z2, Z2
@@ -41308,9 +45084,9 @@ skip1801:
 	ADDQ         LaneArgs_M+8(AX), R11
 	MOVQ         LaneArgs_Depth+0(AX), R12
 	TESTQ        R12, R12
-	JLE          skip1803
+	JLE          skip2011
 
-loop1804:
+loop2012:
 	VMOVUPS      (R10), Z0
 	VMOVUPS      64(R10), Z1
 	VMOVUPS      (R11), Z2
@@ -41324,9 +45100,9 @@ loop1804:
 	ADDQ         DI, R10
 	ADDQ         R8, R11
 	DECQ         R12
-	JNZ          loop1804
+	JNZ          loop2012
 
-skip1803:
+skip2011:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -41335,12 +45111,12 @@ skip1803:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R9
-	JNZ        loop1800
-	JMP        done1797
+	JNZ        loop2008
+	JMP        done2005
 
-skip1799:
+skip2007:
 	CMPQ  8(SP), $0x02
-	JNE   skip1805
+	JNE   skip2013
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -41352,7 +45128,7 @@ skip1799:
 	MOVQ  LaneArgs_Across+0(AX), R9
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1806:
+loop2014:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -41366,9 +45142,9 @@ loop1806:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1807
+	JLE          skip2015
 
-loop1808:
+loop2016:
 	VMOVUPS      (R11), Z5
 	VMOVUPS      64(R11), Z6
 	VXORPD       Z4, Z5, Z5
@@ -41387,9 +45163,9 @@ loop1808:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1808
+	JNZ          loop2016
 
-skip1807:
+skip2015:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z4
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z5
 	VANDPD       Z5, Z4, Z4
@@ -41424,9 +45200,9 @@ skip1807:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1809
+	JLE          skip2017
 
-loop1810:
+loop2018:
 	VMOVUPS      (R11), Z2
 	VMOVUPS      64(R11), Z3
 	VMOVUPS      (R12), Z4
@@ -41448,9 +45224,9 @@ loop1810:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1810
+	JNZ          loop2018
 
-skip1809:
+skip2017:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -41459,12 +45235,12 @@ skip1809:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1806
-	JMP        done1797
+	JNZ        loop2014
+	JMP        done2005
 
-skip1805:
+skip2013:
 	CMPQ  8(SP), $0x03
-	JNE   skip1811
+	JNE   skip2019
 	MOVQ  LaneArgs_X+0(AX), DX
 	MOVQ  LaneArgs_M+0(AX), BX
 	MOVQ  LaneArgs_D+0(AX), SI
@@ -41477,7 +45253,7 @@ skip1805:
 	LEAQ  (R9)(R9*2), R10
 	MOVQ  LaneArgs_Blocks+0(AX), R10
 
-loop1812:
+loop2020:
 	MOVQ         BX, R11
 	VMOVUPS      (R11), Z0
 	VMOVUPS      64(R11), Z1
@@ -41494,9 +45270,9 @@ loop1812:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1813
+	JLE          skip2021
 
-loop1814:
+loop2022:
 	VMOVUPS      (R11), Z7
 	VMOVUPS      64(R11), Z8
 	VXORPD       Z6, Z7, Z7
@@ -41521,9 +45297,9 @@ loop1814:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1814
+	JNZ          loop2022
 
-skip1813:
+skip2021:
 	VBROADCASTSD LaneArgs_Im+0(AX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VANDPD       Z7, Z6, Z6
@@ -41569,9 +45345,9 @@ skip1813:
 	ADDQ         LaneArgs_M+8(AX), R12
 	MOVQ         LaneArgs_Depth+0(AX), R13
 	TESTQ        R13, R13
-	JLE          skip1815
+	JLE          skip2023
 
-loop1816:
+loop2024:
 	VMOVUPS      (R11), Z4
 	VMOVUPS      64(R11), Z5
 	VMOVUPS      (R12), Z6
@@ -41601,9 +45377,9 @@ loop1816:
 	ADDQ         DI, R11
 	ADDQ         R8, R12
 	DECQ         R13
-	JNZ          loop1816
+	JNZ          loop2024
 
-skip1815:
+skip2023:
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -41612,11 +45388,11 @@ skip1815:
 	ADDQ       LaneArgs_M+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       R10
-	JNZ        loop1812
-	JMP        done1797
+	JNZ        loop2020
+	JMP        done2005
 
-skip1811:
-done1797:
+skip2019:
+done2005:
 	MOVQ CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -41632,18 +45408,18 @@ TEXT ·lanesNormalizeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1817:
+loop2025:
 	VXORPS Z2, Z2, Z2
 	VXORPS Z3, Z3, Z3
 	MOVQ   DX, DI
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1818:
+loop2026:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1819:
+loop2027:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VANDNPD      Z4, Z0, Z6
@@ -41656,11 +45432,11 @@ loop1819:
 	VORPD        Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1819
+	JNZ          loop2027
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1818
+	JNZ          loop2026
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z4
 	VANDPD       Z4, Z2, Z2
 	VBROADCASTSD bits7fb0000000000000_64<>+0(SB), Z4
@@ -41674,11 +45450,11 @@ loop1819:
 	MOVQ         BX, R8
 	MOVQ         LaneArgs_Width+0(AX), R9
 
-loop1820:
+loop2028:
 	MOVQ DI, R10
 	MOVQ LaneArgs_Depth+0(AX), R11
 
-loop1821:
+loop2029:
 	VMOVUPS    (R10), Z3
 	VMOVUPS    64(R10), Z4
 	VMULPD     Z2, Z3, Z3
@@ -41687,11 +45463,11 @@ loop1821:
 	VMOVUPS    Z4, 64(R10)
 	ADDQ       LaneArgs_M+8(AX), R10
 	DECQ       R11
-	JNZ        loop1821
+	JNZ        loop2029
 	ADDQ       LaneArgs_Across+0(AX), DI
 	ADDQ       LaneArgs_D+8(AX), R8
 	DECQ       R9
-	JNZ        loop1820
+	JNZ        loop2028
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -41699,7 +45475,7 @@ loop1821:
 	ADDQ       LaneArgs_M+16(AX), DX
 	ADDQ       LaneArgs_D+16(AX), BX
 	DECQ       SI
-	JNZ        loop1817
+	JNZ        loop2025
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -41716,19 +45492,19 @@ TEXT ·lanesScaleAVX512F64Complex(SB), NOSPLIT, $0-8
 	VANDPD       Z1, Z0, Z0
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1822:
+loop2030:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1823:
+loop2031:
 	VMOVUPS (R8), Z1
 	VMOVUPS 64(R8), Z2
 	VXORPD  Z0, Z2, Z2
 	MOVQ    DI, R10
 	MOVQ    LaneArgs_Depth+0(AX), R11
 
-loop1824:
+loop2032:
 	VMOVUPS      (R10), Z3
 	VMOVUPS      64(R10), Z4
 	VMULPD       Z1, Z3, Z5
@@ -41739,11 +45515,11 @@ loop1824:
 	VMOVUPS      Z6, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1824
+	JNZ          loop2032
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1823
+	JNZ          loop2031
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -41751,7 +45527,7 @@ loop1824:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1822
+	JNZ          loop2030
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -41769,17 +45545,17 @@ TEXT ·lanesPhaseAVX512F64Complex(SB), NOSPLIT, $0-8
 	VBROADCASTSD bits3fd0000000000000_64<>+0(SB), Z2
 	MOVQ         LaneArgs_Blocks+0(AX), SI
 
-loop1825:
+loop2033:
 	MOVQ DX, DI
 	MOVQ BX, R8
 	MOVQ LaneArgs_Width+0(AX), R9
 
-loop1826:
+loop2034:
 	VXORPS Z3, Z3, Z3
 	MOVQ   DI, R10
 	MOVQ   LaneArgs_Depth+0(AX), R11
 
-loop1827:
+loop2035:
 	VMOVUPS      (R10), Z4
 	VMOVUPS      64(R10), Z5
 	VMULPD       Z4, Z4, Z4
@@ -41787,7 +45563,7 @@ loop1827:
 	VMAXPD       Z4, Z3, Z3
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1827
+	JNZ          loop2035
 	VXORPS       Z4, Z4, Z4
 	VXORPS       Z5, Z5, Z5
 	VMULPD       Z2, Z3, Z6
@@ -41795,7 +45571,7 @@ loop1827:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1828:
+loop2036:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VMULPD       Z8, Z8, Z10
@@ -41806,7 +45582,7 @@ loop1828:
 	VBLENDMPD    Z9, Z5, K1, Z5
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1828
+	JNZ          loop2036
 	VXORPD       Z0, Z5, Z6
 	VMULPD       Z4, Z4, Z7
 	VFMADD231PD  Z5, Z5, Z7
@@ -41821,7 +45597,7 @@ loop1828:
 	MOVQ         DI, R10
 	MOVQ         LaneArgs_Depth+0(AX), R11
 
-loop1829:
+loop2037:
 	VMOVUPS      (R10), Z7
 	VMOVUPS      64(R10), Z8
 	VMULPD       Z7, Z7, Z9
@@ -41838,11 +45614,11 @@ loop1829:
 	VMOVUPS      Z10, 64(R10)
 	ADDQ         LaneArgs_M+8(AX), R10
 	DECQ         R11
-	JNZ          loop1829
+	JNZ          loop2037
 	ADDQ         LaneArgs_Across+0(AX), DI
 	ADDQ         LaneArgs_D+8(AX), R8
 	DECQ         R9
-	JNZ          loop1826
+	JNZ          loop2034
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -41850,7 +45626,7 @@ loop1829:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_D+16(AX), BX
 	DECQ         SI
-	JNZ          loop1825
+	JNZ          loop2033
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -41868,17 +45644,17 @@ TEXT ·lanesGapsAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS       Z1, Z1, Z1
 	MOVQ         LaneArgs_Blocks+0(AX), DI
 
-loop1830:
+loop2038:
 	VXORPS Z2, Z2, Z2
 	MOVQ   BX, R8
 	MOVQ   LaneArgs_Width+0(AX), R9
 
-loop1831:
+loop2039:
 	VANDNPD      (R8), Z0, Z3
 	VMAXPD       Z3, Z2, Z2
 	ADDQ         LaneArgs_X+8(AX), R8
 	DECQ         R9
-	JNZ          loop1831
+	JNZ          loop2039
 	VBROADCASTSD LaneArgs_Im+0(AX), Z3
 	VMULPD       Z3, Z2, Z2
 	MOVQ         DX, R8
@@ -41886,7 +45662,7 @@ loop1831:
 	MOVQ         BX, R10
 	MOVQ         LaneArgs_Width+0(AX), R11
 
-loop1832:
+loop2040:
 	VMOVUPS (R10), Z3
 	VXORPS  Z7, Z7, Z7
 	VXORPS  Z8, Z8, Z8
@@ -41895,11 +45671,11 @@ loop1832:
 	MOVQ    BX, R14
 	MOVQ    LaneArgs_Width+0(AX), R15
 
-loop1833:
+loop2041:
 	VSUBPD       (R14), Z3, Z9
 	VBROADCASTSD LaneArgs_Re+0(AX), Z10
 	CMPB         LaneArgs_Scaled+0(AX), $0x00
-	JEQ          skip1834
+	JEQ          skip2042
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
 	VSUBPD       Z10, Z11, Z11
 	VMULPD       (R14), Z11, Z11
@@ -41907,7 +45683,7 @@ loop1833:
 	VADDPD       (R14), Z3, Z10
 	VDIVPD       Z10, Z11, Z10
 
-skip1834:
+skip2042:
 	VANDNPD      Z9, Z0, Z11
 	VCMPPD       $0x12, Z2, Z11, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z11
@@ -41931,7 +45707,7 @@ skip1834:
 	ADDQ         LaneArgs_Across+0(AX), R13
 	ADDQ         LaneArgs_X+8(AX), R14
 	DECQ         R15
-	JNZ          loop1833
+	JNZ          loop2041
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z3
 	VCMPPD       $0x11, Z7, Z3, K1
 	VBLENDMPD    Z8, Z1, K1, Z5
@@ -41944,7 +45720,7 @@ skip1834:
 	ADDQ         LaneArgs_M+8(AX), R9
 	ADDQ         LaneArgs_X+8(AX), R10
 	DECQ         R11
-	JNZ          loop1832
+	JNZ          loop2040
 	PREFETCHT1   (CX)
 	PREFETCHT1   64(CX)
 	PREFETCHT1   128(CX)
@@ -41952,7 +45728,7 @@ skip1834:
 	ADDQ         LaneArgs_M+16(AX), DX
 	ADDQ         LaneArgs_X+16(AX), BX
 	DECQ         DI
-	JNZ          loop1830
+	JNZ          loop2038
 	MOVQ         CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET
@@ -41968,13 +45744,13 @@ TEXT ·lanesExchangeAVX512F64Complex(SB), NOSPLIT, $0-8
 	VXORPS Z0, Z0, Z0
 	MOVQ   LaneArgs_Blocks+0(AX), DI
 
-loop1835:
+loop2043:
 	VCMPPD $0x11, (SI), Z0, K1
 	MOVQ   BX, R8
 	MOVQ   DX, R9
 	MOVQ   LaneArgs_Width+0(AX), R10
 
-loop1836:
+loop2044:
 	VMOVUPS    (R9), Z1
 	VMOVUPS    64(R9), Z2
 	VMOVUPS    (R8), Z3
@@ -41990,7 +45766,7 @@ loop1836:
 	ADDQ       LaneArgs_X+8(AX), R8
 	ADDQ       LaneArgs_Y+8(AX), R9
 	DECQ       R10
-	JNZ        loop1836
+	JNZ        loop2044
 	PREFETCHT1 (CX)
 	PREFETCHT1 64(CX)
 	PREFETCHT1 128(CX)
@@ -41999,7 +45775,7 @@ loop1836:
 	ADDQ       LaneArgs_X+16(AX), BX
 	ADDQ       LaneArgs_D+16(AX), SI
 	DECQ       DI
-	JNZ        loop1835
+	JNZ        loop2043
 	MOVQ       CX, LaneArgs_Ahead+0(AX)
 	VZEROUPPER
 	RET

@@ -18,6 +18,8 @@ func lanesPivotNEONF32(args *LaneArgs)
 
 func lanesSwapNEONF32(args *LaneArgs)
 
+func lanesEliminateNEONF32(args *LaneArgs)
+
 func lanesDivideNEONF32(args *LaneArgs)
 
 func lanesRootNEONF32(args *LaneArgs)
@@ -90,6 +92,8 @@ func lanesSubstituteNEONF32Complex(args *LaneArgs)
 
 func lanesPivotNEONF32Complex(args *LaneArgs)
 
+func lanesEliminateNEONF32Complex(args *LaneArgs)
+
 func lanesDivideNEONF32Complex(args *LaneArgs)
 
 func lanesRootNEONF32Complex(args *LaneArgs)
@@ -141,6 +145,8 @@ func lanesSubstituteNEONF64(args *LaneArgs)
 func lanesPivotNEONF64(args *LaneArgs)
 
 func lanesSwapNEONF64(args *LaneArgs)
+
+func lanesEliminateNEONF64(args *LaneArgs)
 
 func lanesDivideNEONF64(args *LaneArgs)
 
@@ -213,6 +219,8 @@ func lanesDotNEONF64Complex(args *LaneArgs)
 func lanesSubstituteNEONF64Complex(args *LaneArgs)
 
 func lanesPivotNEONF64Complex(args *LaneArgs)
+
+func lanesEliminateNEONF64Complex(args *LaneArgs)
 
 func lanesDivideNEONF64Complex(args *LaneArgs)
 

@@ -11,7 +11,7 @@ TEXT ·lanesPackNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip1837
+	BEQ skip2045
 	FMOVD LaneArgs_Re+0(R0), F0
 	FCVTDS F0, F0
 	FMOVD LaneArgs_Im+0(R0), F1
@@ -23,13 +23,13 @@ TEXT ·lanesPackNEONF32(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1838:
+loop2046:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1839
+	BLE skip2047
 
-loop1840:
+loop2048:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -141,14 +141,14 @@ loop1840:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1840
+	BNE loop2048
 
-skip1839:
+skip2047:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1841
+	BLE skip2049
 
-loop1842:
+loop2050:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -211,9 +211,9 @@ loop1842:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1842
+	BNE loop2050
 
-skip1841:
+skip2049:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -224,24 +224,24 @@ skip1841:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1838
+	BNE loop2046
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip1837:
+skip2045:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1843:
+loop2051:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1844
+	BLE skip2052
 
-loop1845:
+loop2053:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -321,14 +321,14 @@ loop1845:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1845
+	BNE loop2053
 
-skip1844:
+skip2052:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1846
+	BLE skip2054
 
-loop1847:
+loop2055:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -375,9 +375,9 @@ loop1847:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1847
+	BNE loop2055
 
-skip1846:
+skip2054:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -388,7 +388,7 @@ skip1846:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1843
+	BNE loop2051
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -398,7 +398,7 @@ TEXT ·lanesUnpackNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip1848
+	BEQ skip2056
 	FMOVD LaneArgs_Re+0(R0), F0
 	FCVTDS F0, F0
 	VDUP V0.S[0], V0.S4
@@ -414,13 +414,13 @@ TEXT ·lanesUnpackNEONF32(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1849:
+loop2057:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1850
+	BLE skip2058
 
-loop1851:
+loop2059:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -532,14 +532,14 @@ loop1851:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1851
+	BNE loop2059
 
-skip1850:
+skip2058:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1852
+	BLE skip2060
 
-loop1853:
+loop2061:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -606,9 +606,9 @@ loop1853:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1853
+	BNE loop2061
 
-skip1852:
+skip2060:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -619,24 +619,24 @@ skip1852:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1849
+	BNE loop2057
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip1848:
+skip2056:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop1854:
+loop2062:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip1855
+	BLE skip2063
 
-loop1856:
+loop2064:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -716,14 +716,14 @@ loop1856:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1856
+	BNE loop2064
 
-skip1855:
+skip2063:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip1857
+	BLE skip2065
 
-loop1858:
+loop2066:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -774,9 +774,9 @@ loop1858:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop1858
+	BNE loop2066
 
-skip1857:
+skip2065:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -787,7 +787,7 @@ skip1857:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop1854
+	BNE loop2062
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -802,12 +802,12 @@ TEXT ·lanesCopyNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop1859:
+loop2067:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop1860:
+loop2068:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	VMOV V1.B16, V4.B16
@@ -820,7 +820,7 @@ loop1860:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1860
+	BNE loop2068
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -831,7 +831,7 @@ loop1860:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop1859
+	BNE loop2067
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -845,9 +845,9 @@ TEXT ·lanesDotNEONF32(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BLT skip1861
+	BLT skip2069
 
-chunk1862:
+chunk2070:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -866,7 +866,7 @@ chunk1862:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1863:
+loop2071:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -901,9 +901,9 @@ loop1863:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1864
+	BLE skip2072
 
-loop1865:
+loop2073:
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -948,11 +948,11 @@ loop1865:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1865
+	BNE loop2073
 
-skip1864:
+skip2072:
 	TST R5, R5
-	BEQ skip1866
+	BEQ skip2074
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
@@ -972,7 +972,7 @@ skip1864:
 	WORD $0x6e30fdce // fdiv v14.4s, v14.4s, v16.4s
 	WORD $0x6e31fdef // fdiv v15.4s, v15.4s, v17.4s
 
-skip1866:
+skip2074:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1009,7 +1009,7 @@ skip1866:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1863
+	BNE loop2071
 	MOVD 16(RSP), R2
 	ADD $8, R2, R2
 	MOVD R2, 16(RSP)
@@ -1018,18 +1018,18 @@ skip1866:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BGE chunk1862
+	BGE chunk2070
 
-skip1861:
+skip2069:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip1868
-	B done1867
+	BNE skip2076
+	B done2075
 
-skip1868:
+skip2076:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip1869
+	BNE skip2077
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1046,16 +1046,16 @@ skip1868:
 	MOVD LaneArgs_M+8(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop1870:
+loop2078:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD LaneArgs_Depth+0(R0), R11
 	TST R11, R11
-	BLE skip1871
+	BLE skip2079
 
-loop1872:
+loop2080:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -1065,17 +1065,17 @@ loop1872:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop1872
+	BNE loop2080
 
-skip1871:
+skip2079:
 	TST R5, R5
-	BEQ skip1873
+	BEQ skip2081
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
 
-skip1873:
+skip2081:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -1091,13 +1091,13 @@ skip1873:
 	MOVD LaneArgs_D+16(R0), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop1870
-	B done1867
+	BNE loop2078
+	B done2075
 
-skip1869:
+skip2077:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip1874
+	BNE skip2082
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1115,7 +1115,7 @@ skip1869:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop1875:
+loop2083:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -1126,9 +1126,9 @@ loop1875:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip1876
+	BLE skip2084
 
-loop1877:
+loop2085:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -1143,11 +1143,11 @@ loop1877:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1877
+	BNE loop2085
 
-skip1876:
+skip2084:
 	TST R5, R5
-	BEQ skip1878
+	BEQ skip2086
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
@@ -1155,7 +1155,7 @@ skip1876:
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 
-skip1878:
+skip2086:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -1174,13 +1174,13 @@ skip1878:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop1875
-	B done1867
+	BNE loop2083
+	B done2075
 
-skip1874:
+skip2082:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip1879
+	BNE skip2087
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1198,7 +1198,7 @@ skip1874:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop1880:
+loop2088:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -1213,9 +1213,9 @@ loop1880:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip1881
+	BLE skip2089
 
-loop1882:
+loop2090:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -1235,11 +1235,11 @@ loop1882:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop1882
+	BNE loop2090
 
-skip1881:
+skip2089:
 	TST R5, R5
-	BEQ skip1883
+	BEQ skip2091
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e26fc00 // fdiv v0.4s, v0.4s, v6.4s
@@ -1249,7 +1249,7 @@ skip1881:
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e27fca5 // fdiv v5.4s, v5.4s, v7.4s
 
-skip1883:
+skip2091:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -1271,13 +1271,13 @@ skip1883:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop1880
-	B done1867
+	BNE loop2088
+	B done2075
 
-skip1879:
+skip2087:
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BNE skip1884
+	BNE skip2092
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1296,7 +1296,7 @@ skip1879:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1885:
+loop2093:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1315,9 +1315,9 @@ loop1885:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1886
+	BLE skip2094
 
-loop1887:
+loop2095:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -1342,11 +1342,11 @@ loop1887:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1887
+	BNE loop2095
 
-skip1886:
+skip2094:
 	TST R5, R5
-	BEQ skip1888
+	BEQ skip2096
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
@@ -1358,7 +1358,7 @@ skip1886:
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e29fce7 // fdiv v7.4s, v7.4s, v9.4s
 
-skip1888:
+skip2096:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1383,13 +1383,13 @@ skip1888:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1885
-	B done1867
+	BNE loop2093
+	B done2075
 
-skip1884:
+skip2092:
 	MOVD 24(RSP), R2
 	CMP $5, R2
-	BNE skip1889
+	BNE skip2097
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1408,7 +1408,7 @@ skip1884:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1890:
+loop2098:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1431,9 +1431,9 @@ loop1890:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1891
+	BLE skip2099
 
-loop1892:
+loop2100:
 	WORD $0x3cc0016a // ldur q10, [x11, #0]
 	WORD $0x3cc1016b // ldur q11, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -1463,11 +1463,11 @@ loop1892:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1892
+	BNE loop2100
 
-skip1891:
+skip2099:
 	TST R5, R5
-	BEQ skip1893
+	BEQ skip2101
 	WORD $0x3cc000aa // ldur q10, [x5, #0]
 	WORD $0x3cc100ab // ldur q11, [x5, #16]
 	WORD $0x6e2afc00 // fdiv v0.4s, v0.4s, v10.4s
@@ -1481,7 +1481,7 @@ skip1891:
 	WORD $0x6e2afd08 // fdiv v8.4s, v8.4s, v10.4s
 	WORD $0x6e2bfd29 // fdiv v9.4s, v9.4s, v11.4s
 
-skip1893:
+skip2101:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1509,13 +1509,13 @@ skip1893:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1890
-	B done1867
+	BNE loop2098
+	B done2075
 
-skip1889:
+skip2097:
 	MOVD 24(RSP), R2
 	CMP $6, R2
-	BNE skip1894
+	BNE skip2102
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1534,7 +1534,7 @@ skip1889:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1895:
+loop2103:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1561,9 +1561,9 @@ loop1895:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1896
+	BLE skip2104
 
-loop1897:
+loop2105:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -1598,11 +1598,11 @@ loop1897:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1897
+	BNE loop2105
 
-skip1896:
+skip2104:
 	TST R5, R5
-	BEQ skip1898
+	BEQ skip2106
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	WORD $0x6e2cfc00 // fdiv v0.4s, v0.4s, v12.4s
@@ -1618,7 +1618,7 @@ skip1896:
 	WORD $0x6e2cfd4a // fdiv v10.4s, v10.4s, v12.4s
 	WORD $0x6e2dfd6b // fdiv v11.4s, v11.4s, v13.4s
 
-skip1898:
+skip2106:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1649,13 +1649,13 @@ skip1898:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1895
-	B done1867
+	BNE loop2103
+	B done2075
 
-skip1894:
+skip2102:
 	MOVD 24(RSP), R2
 	CMP $7, R2
-	BNE skip1899
+	BNE skip2107
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1674,7 +1674,7 @@ skip1894:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop1900:
+loop2108:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -1705,9 +1705,9 @@ loop1900:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip1901
+	BLE skip2109
 
-loop1902:
+loop2110:
 	WORD $0x3cc0016e // ldur q14, [x11, #0]
 	WORD $0x3cc1016f // ldur q15, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -1747,11 +1747,11 @@ loop1902:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1902
+	BNE loop2110
 
-skip1901:
+skip2109:
 	TST R5, R5
-	BEQ skip1903
+	BEQ skip2111
 	WORD $0x3cc000ae // ldur q14, [x5, #0]
 	WORD $0x3cc100af // ldur q15, [x5, #16]
 	WORD $0x6e2efc00 // fdiv v0.4s, v0.4s, v14.4s
@@ -1769,7 +1769,7 @@ skip1901:
 	WORD $0x6e2efd8c // fdiv v12.4s, v12.4s, v14.4s
 	WORD $0x6e2ffdad // fdiv v13.4s, v13.4s, v15.4s
 
-skip1903:
+skip2111:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -1803,12 +1803,12 @@ skip1903:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1900
-	B done1867
+	BNE loop2108
+	B done2075
 
-skip1899:
+skip2107:
 
-done1867:
+done2075:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -1822,9 +1822,9 @@ TEXT ·lanesSubstituteNEONF32(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip1904
+	BLT skip2112
 
-chunk1905:
+chunk2113:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -1842,7 +1842,7 @@ chunk1905:
 	ADD R7<<1, R7, R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop1906:
+loop2114:
 	MOVD R4, R10
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -1861,9 +1861,9 @@ loop1906:
 	MOVD R3, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip1907
+	BLE skip2115
 
-loop1908:
+loop2116:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
@@ -1888,19 +1888,19 @@ loop1908:
 	ADD R5, R11, R11
 	ADD R6, R10, R10
 	SUBS $1, R12
-	BNE loop1908
+	BNE loop2116
 
-skip1907:
+skip2115:
 	MOVD R2, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1909
+	BEQ skip2117
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x6e28fc00 // fdiv v0.4s, v0.4s, v8.4s
 	WORD $0x6e29fc21 // fdiv v1.4s, v1.4s, v9.4s
 
-skip1909:
+skip2117:
 	FSTPQ (F0, F1), 0(R11)
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
@@ -1922,14 +1922,14 @@ skip1909:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1910
+	BEQ skip2118
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
-skip1910:
+skip2118:
 	FSTPQ (F2, F3), 0(R11)
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -1946,14 +1946,14 @@ skip1910:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1911
+	BEQ skip2119
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
 	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
 
-skip1911:
+skip2119:
 	FSTPQ (F4, F5), 0(R11)
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -1965,14 +1965,14 @@ skip1911:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip1912
+	BEQ skip2120
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
 	WORD $0x6e20fcc6 // fdiv v6.4s, v6.4s, v0.4s
 	WORD $0x6e21fce7 // fdiv v7.4s, v7.4s, v1.4s
 
-skip1912:
+skip2120:
 	FSTPQ (F6, F7), 0(R11)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -1986,7 +1986,7 @@ skip1912:
 	MOVD LaneArgs_M+16(R0), R10
 	ADD R10, R4, R4
 	SUBS $1, R9
-	BNE loop1906
+	BNE loop2114
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -1995,18 +1995,18 @@ skip1912:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk1905
+	BGE chunk2113
 
-skip1904:
+skip2112:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip1914
-	B done1913
+	BNE skip2122
+	B done2121
 
-skip1914:
+skip2122:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip1915
+	BNE skip2123
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -2022,16 +2022,16 @@ skip1914:
 	MOVD LaneArgs_M+8(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop1916:
+loop2124:
 	MOVD R4, R8
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD 16(RSP), R10
 	TST R10, R10
-	BLE skip1917
+	BLE skip2125
 
-loop1918:
+loop2126:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
@@ -2041,18 +2041,18 @@ loop1918:
 	ADD R5, R9, R9
 	ADD R6, R8, R8
 	SUBS $1, R10
-	BNE loop1918
+	BNE loop2126
 
-skip1917:
+skip2125:
 	MOVD LaneArgs_D+0(R0), R9
 	CMP $0, R9
-	BEQ skip1919
+	BEQ skip2127
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
 
-skip1919:
+skip2127:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -2066,13 +2066,13 @@ skip1919:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R4, R4
 	SUBS $1, R7
-	BNE loop1916
-	B done1913
+	BNE loop2124
+	B done2121
 
-skip1915:
+skip2123:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip1920
+	BNE skip2128
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -2089,7 +2089,7 @@ skip1915:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop1921:
+loop2129:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -2100,9 +2100,9 @@ loop1921:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip1922
+	BLE skip2130
 
-loop1923:
+loop2131:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
@@ -2117,19 +2117,19 @@ loop1923:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop1923
+	BNE loop2131
 
-skip1922:
+skip2130:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1924
+	BEQ skip2132
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
 	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
 
-skip1924:
+skip2132:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00164 // ldur q4, [x11, #0]
@@ -2141,14 +2141,14 @@ skip1924:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1925
+	BEQ skip2133
 	ADD R7<<0, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
-skip1925:
+skip2133:
 	FSTPQ (F2, F3), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -2162,13 +2162,13 @@ skip1925:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop1921
-	B done1913
+	BNE loop2129
+	B done2121
 
-skip1920:
+skip2128:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip1926
+	BNE skip2134
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -2185,7 +2185,7 @@ skip1920:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop1927:
+loop2135:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -2200,9 +2200,9 @@ loop1927:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip1928
+	BLE skip2136
 
-loop1929:
+loop2137:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
@@ -2222,19 +2222,19 @@ loop1929:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop1929
+	BNE loop2137
 
-skip1928:
+skip2136:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1930
+	BEQ skip2138
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc10127 // ldur q7, [x9, #16]
 	WORD $0x6e26fc00 // fdiv v0.4s, v0.4s, v6.4s
 	WORD $0x6e27fc21 // fdiv v1.4s, v1.4s, v7.4s
 
-skip1930:
+skip2138:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -2251,14 +2251,14 @@ skip1930:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1931
+	BEQ skip2139
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
 	WORD $0x6e20fc42 // fdiv v2.4s, v2.4s, v0.4s
 	WORD $0x6e21fc63 // fdiv v3.4s, v3.4s, v1.4s
 
-skip1931:
+skip2139:
 	FSTPQ (F2, F3), 0(R10)
 	ADD R7<<1, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
@@ -2270,14 +2270,14 @@ skip1931:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip1932
+	BEQ skip2140
 	ADD R7<<1, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e20fc84 // fdiv v4.4s, v4.4s, v0.4s
 	WORD $0x6e21fca5 // fdiv v5.4s, v5.4s, v1.4s
 
-skip1932:
+skip2140:
 	FSTPQ (F4, F5), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -2291,12 +2291,12 @@ skip1932:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop1927
-	B done1913
+	BNE loop2135
+	B done2121
 
-skip1926:
+skip2134:
 
-done1913:
+done2121:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -2311,7 +2311,7 @@ TEXT ·lanesPivotNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 16(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1933:
+loop2141:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
@@ -2323,9 +2323,9 @@ loop1933:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip1934
+	BLE skip2142
 
-loop1935:
+loop2143:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.S4, V6.S4, V6.S4
@@ -2340,9 +2340,9 @@ loop1935:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop1935
+	BNE loop2143
 
-skip1934:
+skip2142:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e212843 // sqxtun v3.8b, v2.8h
@@ -2358,7 +2358,7 @@ skip1934:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop1933
+	BNE loop2141
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -2373,9 +2373,9 @@ TEXT ·lanesSwapNEONF32(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BLT skip1936
+	BLT skip2144
 
-chunk1937:
+chunk2145:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2386,7 +2386,7 @@ chunk1937:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop1938:
+loop2146:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2411,7 +2411,7 @@ loop1938:
 	MOVD R5, R7
 	MOVD LaneArgs_Depth+0(R1), R8
 
-loop1939:
+loop2147:
 	MOVBU 0(R7), R9
 	MOVD LaneArgs_Across+0(R1), R10
 	MUL R10, R9, R9
@@ -2493,7 +2493,7 @@ loop1939:
 	VADD V0.S4, V19.S4, V19.S4
 	ADD $1, R7, R7
 	SUBS $1, R8
-	BNE loop1939
+	BNE loop2147
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2514,7 +2514,7 @@ loop1939:
 	MOVD LaneArgs_M+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1938
+	BNE loop2146
 	MOVD 16(RSP), R3
 	ADD $8, R3, R3
 	MOVD R3, 16(RSP)
@@ -2523,18 +2523,18 @@ loop1939:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BGE chunk1937
+	BGE chunk2145
 
-skip1936:
+skip2144:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip1941
-	B done1940
+	BNE skip2149
+	B done2148
 
-skip1941:
+skip2149:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip1942
+	BNE skip2150
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2545,7 +2545,7 @@ skip1941:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1943:
+loop2151:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0xfc400083 // ldur d3, [x4, #0]
@@ -2556,7 +2556,7 @@ loop1943:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1944:
+loop2152:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2575,7 +2575,7 @@ loop1944:
 	VADD V0.S4, V5.S4, V5.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1944
+	BNE loop2152
 	FSTPQ (F1, F2), 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
@@ -2589,13 +2589,13 @@ loop1944:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1943
-	B done1940
+	BNE loop2151
+	B done2148
 
-skip1942:
+skip2150:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip1945
+	BNE skip2153
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2606,7 +2606,7 @@ skip1942:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1946:
+loop2154:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2619,7 +2619,7 @@ loop1946:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1947:
+loop2155:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2647,7 +2647,7 @@ loop1947:
 	VADD V0.S4, V7.S4, V7.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1947
+	BNE loop2155
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -2662,13 +2662,13 @@ loop1947:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1946
-	B done1940
+	BNE loop2154
+	B done2148
 
-skip1945:
+skip2153:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip1948
+	BNE skip2156
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2679,7 +2679,7 @@ skip1945:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1949:
+loop2157:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2694,7 +2694,7 @@ loop1949:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1950:
+loop2158:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2731,7 +2731,7 @@ loop1950:
 	VADD V0.S4, V9.S4, V9.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1950
+	BNE loop2158
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2747,13 +2747,13 @@ loop1950:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1949
-	B done1940
+	BNE loop2157
+	B done2148
 
-skip1948:
+skip2156:
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BNE skip1951
+	BNE skip2159
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2764,7 +2764,7 @@ skip1948:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1952:
+loop2160:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2781,7 +2781,7 @@ loop1952:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1953:
+loop2161:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2827,7 +2827,7 @@ loop1953:
 	VADD V0.S4, V11.S4, V11.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1953
+	BNE loop2161
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2844,13 +2844,13 @@ loop1953:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1952
-	B done1940
+	BNE loop2160
+	B done2148
 
-skip1951:
+skip2159:
 	MOVD 24(RSP), R3
 	CMP $5, R3
-	BNE skip1954
+	BNE skip2162
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2861,7 +2861,7 @@ skip1951:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1955:
+loop2163:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2880,7 +2880,7 @@ loop1955:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1956:
+loop2164:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -2935,7 +2935,7 @@ loop1956:
 	VADD V0.S4, V13.S4, V13.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1956
+	BNE loop2164
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -2953,13 +2953,13 @@ loop1956:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1955
-	B done1940
+	BNE loop2163
+	B done2148
 
-skip1954:
+skip2162:
 	MOVD 24(RSP), R3
 	CMP $6, R3
-	BNE skip1957
+	BNE skip2165
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -2970,7 +2970,7 @@ skip1954:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1958:
+loop2166:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -2991,7 +2991,7 @@ loop1958:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1959:
+loop2167:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -3055,7 +3055,7 @@ loop1959:
 	VADD V0.S4, V15.S4, V15.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1959
+	BNE loop2167
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -3074,13 +3074,13 @@ loop1959:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1958
-	B done1940
+	BNE loop2166
+	B done2148
 
-skip1957:
+skip2165:
 	MOVD 24(RSP), R3
 	CMP $7, R3
-	BNE skip1960
+	BNE skip2168
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -3091,7 +3091,7 @@ skip1957:
 	FMOVQ 16(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1961:
+loop2169:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -3114,7 +3114,7 @@ loop1961:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop1962:
+loop2170:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -3187,7 +3187,7 @@ loop1962:
 	VADD V0.S4, V17.S4, V17.S4
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop1962
+	BNE loop2170
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -3207,12 +3207,450 @@ loop1962:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1961
-	B done1940
+	BNE loop2169
+	B done2148
 
-skip1960:
+skip2168:
 
-done1940:
+done2148:
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesEliminateNEONF32(args *LaneArgs)
+TEXT ·lanesEliminateNEONF32(SB), NOSPLIT, $32-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD $0, R3
+	MOVD R3, 16(RSP)
+	MOVD LaneArgs_Width+0(R1), R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $4, R3
+	BLT skip2171
+
+chunk2172:
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 16(R0), F0
+	MOVD LaneArgs_Across+0(R1), R6
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop2173:
+	WORD $0xfc400081 // ldur d1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V2.S4
+	VUXTL2 V1.H8, V1.S4
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	WORD $0x3cc20067 // ldur q7, [x3, #32]
+	WORD $0x3cc30068 // ldur q8, [x3, #48]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	WORD $0x3cc4006b // ldur q11, [x3, #64]
+	WORD $0x3cc5006c // ldur q12, [x3, #80]
+	WORD $0x3cc4006d // ldur q13, [x3, #64]
+	WORD $0x3cc5006e // ldur q14, [x3, #80]
+	WORD $0x3cc6006f // ldur q15, [x3, #96]
+	WORD $0x3cc70070 // ldur q16, [x3, #112]
+	WORD $0x3cc60071 // ldur q17, [x3, #96]
+	WORD $0x3cc70072 // ldur q18, [x3, #112]
+	MOVD R3, R8
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2174:
+	ADD R6, R8, R8
+	VADD V0.S4, V19.S4, V19.S4
+	VCMEQ V19.S4, V2.S4, V20.S4
+	VCMEQ V19.S4, V1.S4, V21.S4
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	VBIT V20.B16, V22.B16, V5.B16
+	WORD $0x3cc10116 // ldur q22, [x8, #16]
+	VBIT V21.B16, V22.B16, V6.B16
+	WORD $0x3cc20116 // ldur q22, [x8, #32]
+	VBIT V20.B16, V22.B16, V9.B16
+	WORD $0x3cc30116 // ldur q22, [x8, #48]
+	VBIT V21.B16, V22.B16, V10.B16
+	WORD $0x3cc40116 // ldur q22, [x8, #64]
+	VBIT V20.B16, V22.B16, V13.B16
+	WORD $0x3cc50116 // ldur q22, [x8, #80]
+	VBIT V21.B16, V22.B16, V14.B16
+	WORD $0x3cc60116 // ldur q22, [x8, #96]
+	VBIT V20.B16, V22.B16, V17.B16
+	WORD $0x3cc70114 // ldur q20, [x8, #112]
+	VBIT V21.B16, V20.B16, V18.B16
+	SUBS $1, R9
+	BNE loop2174
+	MOVD R5, R8
+	MOVD R3, R9
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop2175:
+	ADD R6, R9, R9
+	VADD V0.S4, V19.S4, V19.S4
+	VCMEQ V19.S4, V2.S4, V20.S4
+	VCMEQ V19.S4, V1.S4, V21.S4
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	WORD $0x3cc10117 // ldur q23, [x8, #16]
+	WORD $0x3cc00138 // ldur q24, [x9, #0]
+	WORD $0x3cc10139 // ldur q25, [x9, #16]
+	VBIT V20.B16, V3.B16, V24.B16
+	VBIT V21.B16, V4.B16, V25.B16
+	VFMLS V5.S4, V22.S4, V24.S4
+	VFMLS V6.S4, V23.S4, V25.S4
+	FSTPQ (F24, F25), 0(R9)
+	WORD $0x3cc20138 // ldur q24, [x9, #32]
+	WORD $0x3cc30139 // ldur q25, [x9, #48]
+	VBIT V20.B16, V7.B16, V24.B16
+	VBIT V21.B16, V8.B16, V25.B16
+	VFMLS V9.S4, V22.S4, V24.S4
+	VFMLS V10.S4, V23.S4, V25.S4
+	FSTPQ (F24, F25), 32(R9)
+	WORD $0x3cc40138 // ldur q24, [x9, #64]
+	WORD $0x3cc50139 // ldur q25, [x9, #80]
+	VBIT V20.B16, V11.B16, V24.B16
+	VBIT V21.B16, V12.B16, V25.B16
+	VFMLS V13.S4, V22.S4, V24.S4
+	VFMLS V14.S4, V23.S4, V25.S4
+	FSTPQ (F24, F25), 64(R9)
+	WORD $0x3cc60138 // ldur q24, [x9, #96]
+	WORD $0x3cc70139 // ldur q25, [x9, #112]
+	VBIT V20.B16, V15.B16, V24.B16
+	VBIT V21.B16, V16.B16, V25.B16
+	VFMLS V17.S4, V22.S4, V24.S4
+	VFMLS V18.S4, V23.S4, V25.S4
+	FSTPQ (F24, F25), 96(R9)
+	MOVD LaneArgs_D+8(R1), R11
+	ADD R11, R8, R8
+	SUBS $1, R10
+	BNE loop2175
+	FSTPQ (F5, F6), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	FSTPQ (F13, F14), 64(R3)
+	FSTPQ (F17, F18), 96(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R5, R5
+	SUBS $1, R7
+	BNE loop2173
+	MOVD 16(RSP), R3
+	ADD $4, R3, R3
+	MOVD R3, 16(RSP)
+	MOVD 24(RSP), R3
+	SUB $4, R3, R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $4, R3
+	BGE chunk2172
+
+skip2171:
+	MOVD 24(RSP), R3
+	CMP $0, R3
+	BNE skip2177
+	B done2176
+
+skip2177:
+	MOVD 24(RSP), R3
+	CMP $1, R3
+	BNE skip2178
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 16(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop2179:
+	WORD $0xfc400081 // ldur d1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V2.S4
+	VUXTL2 V1.H8, V1.S4
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	MOVD R3, R7
+	VMOVI $0, V7.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop2180:
+	ADD R0, R7, R7
+	VADD V0.S4, V7.S4, V7.S4
+	VCMEQ V7.S4, V2.S4, V8.S4
+	VCMEQ V7.S4, V1.S4, V9.S4
+	WORD $0x3cc000ea // ldur q10, [x7, #0]
+	VBIT V8.B16, V10.B16, V5.B16
+	WORD $0x3cc100e8 // ldur q8, [x7, #16]
+	VBIT V9.B16, V8.B16, V6.B16
+	SUBS $1, R8
+	BNE loop2180
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V7.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2181:
+	ADD R0, R8, R8
+	VADD V0.S4, V7.S4, V7.S4
+	VCMEQ V7.S4, V2.S4, V8.S4
+	VCMEQ V7.S4, V1.S4, V9.S4
+	WORD $0x3cc000ea // ldur q10, [x7, #0]
+	WORD $0x3cc100eb // ldur q11, [x7, #16]
+	WORD $0x3cc0010c // ldur q12, [x8, #0]
+	WORD $0x3cc1010d // ldur q13, [x8, #16]
+	VBIT V8.B16, V3.B16, V12.B16
+	VBIT V9.B16, V4.B16, V13.B16
+	VFMLS V5.S4, V10.S4, V12.S4
+	VFMLS V6.S4, V11.S4, V13.S4
+	FSTPQ (F12, F13), 0(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop2181
+	FSTPQ (F5, F6), 0(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2179
+	B done2176
+
+skip2178:
+	MOVD 24(RSP), R3
+	CMP $2, R3
+	BNE skip2182
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 16(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop2183:
+	WORD $0xfc400081 // ldur d1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V2.S4
+	VUXTL2 V1.H8, V1.S4
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	WORD $0x3cc20067 // ldur q7, [x3, #32]
+	WORD $0x3cc30068 // ldur q8, [x3, #48]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	MOVD R3, R7
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop2184:
+	ADD R0, R7, R7
+	VADD V0.S4, V11.S4, V11.S4
+	VCMEQ V11.S4, V2.S4, V12.S4
+	VCMEQ V11.S4, V1.S4, V13.S4
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	VBIT V12.B16, V14.B16, V5.B16
+	WORD $0x3cc100ee // ldur q14, [x7, #16]
+	VBIT V13.B16, V14.B16, V6.B16
+	WORD $0x3cc200ee // ldur q14, [x7, #32]
+	VBIT V12.B16, V14.B16, V9.B16
+	WORD $0x3cc300ec // ldur q12, [x7, #48]
+	VBIT V13.B16, V12.B16, V10.B16
+	SUBS $1, R8
+	BNE loop2184
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2185:
+	ADD R0, R8, R8
+	VADD V0.S4, V11.S4, V11.S4
+	VCMEQ V11.S4, V2.S4, V12.S4
+	VCMEQ V11.S4, V1.S4, V13.S4
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	WORD $0x3cc100ef // ldur q15, [x7, #16]
+	WORD $0x3cc00110 // ldur q16, [x8, #0]
+	WORD $0x3cc10111 // ldur q17, [x8, #16]
+	VBIT V12.B16, V3.B16, V16.B16
+	VBIT V13.B16, V4.B16, V17.B16
+	VFMLS V5.S4, V14.S4, V16.S4
+	VFMLS V6.S4, V15.S4, V17.S4
+	FSTPQ (F16, F17), 0(R8)
+	WORD $0x3cc20110 // ldur q16, [x8, #32]
+	WORD $0x3cc30111 // ldur q17, [x8, #48]
+	VBIT V12.B16, V7.B16, V16.B16
+	VBIT V13.B16, V8.B16, V17.B16
+	VFMLS V9.S4, V14.S4, V16.S4
+	VFMLS V10.S4, V15.S4, V17.S4
+	FSTPQ (F16, F17), 32(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop2185
+	FSTPQ (F5, F6), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2183
+	B done2176
+
+skip2182:
+	MOVD 24(RSP), R3
+	CMP $3, R3
+	BNE skip2186
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 16(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop2187:
+	WORD $0xfc400081 // ldur d1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V2.S4
+	VUXTL2 V1.H8, V1.S4
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	WORD $0x3cc20067 // ldur q7, [x3, #32]
+	WORD $0x3cc30068 // ldur q8, [x3, #48]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	WORD $0x3cc4006b // ldur q11, [x3, #64]
+	WORD $0x3cc5006c // ldur q12, [x3, #80]
+	WORD $0x3cc4006d // ldur q13, [x3, #64]
+	WORD $0x3cc5006e // ldur q14, [x3, #80]
+	MOVD R3, R7
+	VMOVI $0, V15.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop2188:
+	ADD R0, R7, R7
+	VADD V0.S4, V15.S4, V15.S4
+	VCMEQ V15.S4, V2.S4, V16.S4
+	VCMEQ V15.S4, V1.S4, V17.S4
+	WORD $0x3cc000f2 // ldur q18, [x7, #0]
+	VBIT V16.B16, V18.B16, V5.B16
+	WORD $0x3cc100f2 // ldur q18, [x7, #16]
+	VBIT V17.B16, V18.B16, V6.B16
+	WORD $0x3cc200f2 // ldur q18, [x7, #32]
+	VBIT V16.B16, V18.B16, V9.B16
+	WORD $0x3cc300f2 // ldur q18, [x7, #48]
+	VBIT V17.B16, V18.B16, V10.B16
+	WORD $0x3cc400f2 // ldur q18, [x7, #64]
+	VBIT V16.B16, V18.B16, V13.B16
+	WORD $0x3cc500f0 // ldur q16, [x7, #80]
+	VBIT V17.B16, V16.B16, V14.B16
+	SUBS $1, R8
+	BNE loop2188
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V15.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2189:
+	ADD R0, R8, R8
+	VADD V0.S4, V15.S4, V15.S4
+	VCMEQ V15.S4, V2.S4, V16.S4
+	VCMEQ V15.S4, V1.S4, V17.S4
+	WORD $0x3cc000f2 // ldur q18, [x7, #0]
+	WORD $0x3cc100f3 // ldur q19, [x7, #16]
+	WORD $0x3cc00114 // ldur q20, [x8, #0]
+	WORD $0x3cc10115 // ldur q21, [x8, #16]
+	VBIT V16.B16, V3.B16, V20.B16
+	VBIT V17.B16, V4.B16, V21.B16
+	VFMLS V5.S4, V18.S4, V20.S4
+	VFMLS V6.S4, V19.S4, V21.S4
+	FSTPQ (F20, F21), 0(R8)
+	WORD $0x3cc20114 // ldur q20, [x8, #32]
+	WORD $0x3cc30115 // ldur q21, [x8, #48]
+	VBIT V16.B16, V7.B16, V20.B16
+	VBIT V17.B16, V8.B16, V21.B16
+	VFMLS V9.S4, V18.S4, V20.S4
+	VFMLS V10.S4, V19.S4, V21.S4
+	FSTPQ (F20, F21), 32(R8)
+	WORD $0x3cc40114 // ldur q20, [x8, #64]
+	WORD $0x3cc50115 // ldur q21, [x8, #80]
+	VBIT V16.B16, V11.B16, V20.B16
+	VBIT V17.B16, V12.B16, V21.B16
+	VFMLS V13.S4, V18.S4, V20.S4
+	VFMLS V14.S4, V19.S4, V21.S4
+	FSTPQ (F20, F21), 64(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop2189
+	FSTPQ (F5, F6), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	FSTPQ (F13, F14), 64(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2187
+	B done2176
+
+skip2186:
+
+done2176:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3228,7 +3666,7 @@ TEXT ·lanesDivideNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1963:
+loop2190:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x4e601c65 // bic v5.16b, v3.16b, v0.16b
@@ -3240,7 +3678,7 @@ loop1963:
 	MOVD R3, R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop1964:
+loop2191:
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	WORD $0x3cc100a6 // ldur q6, [x5, #16]
 	WORD $0x6e23fca5 // fdiv v5.4s, v5.4s, v3.4s
@@ -3249,7 +3687,7 @@ loop1964:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1964
+	BNE loop2191
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3260,7 +3698,7 @@ loop1964:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop1963
+	BNE loop2190
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3275,7 +3713,7 @@ TEXT ·lanesRootNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1965:
+loop2192:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -3288,9 +3726,9 @@ loop1965:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip1966
+	BLE skip2193
 
-loop1967:
+loop2194:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -3302,9 +3740,9 @@ loop1967:
 	ADD R8, R5, R5
 	FSTPQ (F0, F0), 0(R5)
 	SUBS $1, R7
-	BNE loop1967
+	BNE loop2194
 
-skip1966:
+skip2193:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3315,7 +3753,7 @@ skip1966:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop1965
+	BNE loop2192
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3328,11 +3766,11 @@ TEXT ·lanesCheckNEONF32(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop1968:
+loop2195:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop1969:
+loop2196:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x4ea0d402 // fsub v2.4s, v0.4s, v0.4s
@@ -3354,7 +3792,7 @@ loop1969:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1969
+	BNE loop2196
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3363,7 +3801,7 @@ loop1969:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop1968
+	BNE loop2195
 	MOVD R4, LaneArgs_Bad+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -3377,33 +3815,203 @@ TEXT ·lanesPeaksNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R4
 	FMOVQ 0(R0), F0
 	VMOVI $0, V1.B16
-	MOVD LaneArgs_Blocks+0(R1), R0
+	MOVD LaneArgs_Across+0(R1), R0
+	ADD R0<<1, R0, R5
+	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop1970:
-	MOVD R3, R5
-	MOVD LaneArgs_Width+0(R1), R6
+loop2197:
+	MOVD R3, R7
+	MOVD LaneArgs_Width+0(R1), R8
 
-loop1971:
-	FSTPQ (F1, F1), 0(R5)
-	FSTPQ (F1, F1), 64(R5)
-	MOVD LaneArgs_Y+8(R1), R7
-	ADD R7, R5, R5
-	SUBS $1, R6
-	BNE loop1971
-	MOVD R4, R5
-	MOVD R3, R6
-	MOVD LaneArgs_Width+0(R1), R7
+loop2198:
+	FSTPQ (F1, F1), 0(R7)
+	FSTPQ (F1, F1), 64(R7)
+	MOVD LaneArgs_Y+8(R1), R9
+	ADD R9, R7, R7
+	SUBS $1, R8
+	BNE loop2198
+	MOVD R4, R7
+	MOVD R3, R8
+	MOVD LaneArgs_Width+0(R1), R9
+	CMP $4, R9
+	BLT skip2199
 
-loop1972:
+chunk2200:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD R3, R8
-	MOVD R5, R9
-	MOVD LaneArgs_Depth+0(R1), R10
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
 
-loop1973:
-	WORD $0x3cc00124 // ldur q4, [x9, #0]
-	WORD $0x3cc10125 // ldur q5, [x9, #16]
+loop2201:
+	WORD $0x3cc0014a // ldur q10, [x10, #0]
+	WORD $0x3cc1014b // ldur q11, [x10, #16]
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x6eaae44c // fcmgt v12.4s, v2.4s, v10.4s
+	VBSL V10.B16, V2.B16, V12.B16
+	WORD $0x6eabe46d // fcmgt v13.4s, v3.4s, v11.4s
+	VBSL V11.B16, V3.B16, V13.B16
+	VMOV V12.B16, V2.B16
+	VMOV V13.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001ac // ldur q12, [x13, #0]
+	WORD $0x3cc101ad // ldur q13, [x13, #16]
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x6eace48e // fcmgt v14.4s, v4.4s, v12.4s
+	VBSL V12.B16, V4.B16, V14.B16
+	WORD $0x6eade4af // fcmgt v15.4s, v5.4s, v13.4s
+	VBSL V13.B16, V5.B16, V15.B16
+	VMOV V14.B16, V4.B16
+	VMOV V15.B16, V5.B16
+	ADD R0<<1, R10, R13
+	WORD $0x3cc001ae // ldur q14, [x13, #0]
+	WORD $0x3cc101af // ldur q15, [x13, #16]
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eaee4d0 // fcmgt v16.4s, v6.4s, v14.4s
+	VBSL V14.B16, V6.B16, V16.B16
+	WORD $0x6eafe4f1 // fcmgt v17.4s, v7.4s, v15.4s
+	VBSL V15.B16, V7.B16, V17.B16
+	VMOV V16.B16, V6.B16
+	VMOV V17.B16, V7.B16
+	ADD R5<<0, R10, R13
+	WORD $0x3cc001b0 // ldur q16, [x13, #0]
+	WORD $0x3cc101b1 // ldur q17, [x13, #16]
+	WORD $0x4e601e10 // bic v16.16b, v16.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x6eb0e512 // fcmgt v18.4s, v8.4s, v16.4s
+	VBSL V16.B16, V8.B16, V18.B16
+	WORD $0x6eb1e533 // fcmgt v19.4s, v9.4s, v17.4s
+	VBSL V17.B16, V9.B16, V19.B16
+	VMOV V18.B16, V8.B16
+	VMOV V19.B16, V9.B16
+	WORD $0x6eace552 // fcmgt v18.4s, v10.4s, v12.4s
+	VBSL V12.B16, V10.B16, V18.B16
+	WORD $0x6eade56a // fcmgt v10.4s, v11.4s, v13.4s
+	VBSL V13.B16, V11.B16, V10.B16
+	WORD $0x6eb0e5cb // fcmgt v11.4s, v14.4s, v16.4s
+	VBSL V16.B16, V14.B16, V11.B16
+	WORD $0x6eb1e5ec // fcmgt v12.4s, v15.4s, v17.4s
+	VBSL V17.B16, V15.B16, V12.B16
+	WORD $0x6eabe64d // fcmgt v13.4s, v18.4s, v11.4s
+	VBSL V11.B16, V18.B16, V13.B16
+	WORD $0x6eace54b // fcmgt v11.4s, v10.4s, v12.4s
+	VBSL V12.B16, V10.B16, V11.B16
+	WORD $0x3cc0016a // ldur q10, [x11, #0]
+	WORD $0x6eaae5ac // fcmgt v12.4s, v13.4s, v10.4s
+	VBSL V10.B16, V13.B16, V12.B16
+	WORD $0x3cc1016a // ldur q10, [x11, #16]
+	WORD $0x6eaae56d // fcmgt v13.4s, v11.4s, v10.4s
+	VBSL V10.B16, V11.B16, V13.B16
+	FSTPQ (F12, F13), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2201
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F6, F7), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F8, F9), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<2, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE chunk2200
+
+skip2199:
+	CMP $2, R9
+	BLT skip2202
+
+chunk2203:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop2204:
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ea6e448 // fcmgt v8.4s, v2.4s, v6.4s
+	VBSL V6.B16, V2.B16, V8.B16
+	WORD $0x6ea7e469 // fcmgt v9.4s, v3.4s, v7.4s
+	VBSL V7.B16, V3.B16, V9.B16
+	VMOV V8.B16, V2.B16
+	VMOV V9.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001a8 // ldur q8, [x13, #0]
+	WORD $0x3cc101a9 // ldur q9, [x13, #16]
+	WORD $0x4e601d08 // bic v8.16b, v8.16b, v0.16b
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x6ea8e48a // fcmgt v10.4s, v4.4s, v8.4s
+	VBSL V8.B16, V4.B16, V10.B16
+	WORD $0x6ea9e4ab // fcmgt v11.4s, v5.4s, v9.4s
+	VBSL V9.B16, V5.B16, V11.B16
+	VMOV V10.B16, V4.B16
+	VMOV V11.B16, V5.B16
+	WORD $0x6ea8e4ca // fcmgt v10.4s, v6.4s, v8.4s
+	VBSL V8.B16, V6.B16, V10.B16
+	WORD $0x6ea9e4e6 // fcmgt v6.4s, v7.4s, v9.4s
+	VBSL V9.B16, V7.B16, V6.B16
+	WORD $0x3cc00167 // ldur q7, [x11, #0]
+	WORD $0x6ea7e548 // fcmgt v8.4s, v10.4s, v7.4s
+	VBSL V7.B16, V10.B16, V8.B16
+	WORD $0x3cc10167 // ldur q7, [x11, #16]
+	WORD $0x6ea7e4c9 // fcmgt v9.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V9.B16
+	FSTPQ (F8, F9), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2204
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<1, R7, R7
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGE chunk2203
+
+skip2202:
+	CMP $1, R9
+	BLT skip2205
+
+chunk2206:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop2207:
+	WORD $0x3cc00144 // ldur q4, [x10, #0]
+	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x6ea4e446 // fcmgt v6.4s, v2.4s, v4.4s
@@ -3412,37 +4020,39 @@ loop1973:
 	VBSL V5.B16, V3.B16, V7.B16
 	VMOV V6.B16, V2.B16
 	VMOV V7.B16, V3.B16
-	WORD $0x3cc00106 // ldur q6, [x8, #0]
+	WORD $0x3cc00166 // ldur q6, [x11, #0]
 	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
 	VBSL V6.B16, V4.B16, V7.B16
-	WORD $0x3cc10104 // ldur q4, [x8, #16]
+	WORD $0x3cc10164 // ldur q4, [x11, #16]
 	WORD $0x6ea4e4a6 // fcmgt v6.4s, v5.4s, v4.4s
 	VBSL V4.B16, V5.B16, V6.B16
-	FSTPQ (F7, F6), 0(R8)
-	MOVD LaneArgs_Y+8(R1), R11
-	ADD R11, R8, R8
-	MOVD LaneArgs_M+8(R1), R11
-	ADD R11, R9, R9
-	SUBS $1, R10
-	BNE loop1973
-	FSTPQ (F2, F3), 32(R6)
-	MOVD LaneArgs_Across+0(R1), R8
-	ADD R8, R5, R5
-	MOVD LaneArgs_Y+8(R1), R8
-	ADD R8, R6, R6
-	SUBS $1, R7
-	BNE loop1972
+	FSTPQ (F7, F6), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2207
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<0, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE chunk2206
+
+skip2205:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R5
-	ADD R5, R2, R2
-	MOVD LaneArgs_Y+16(R1), R5
-	ADD R5, R3, R3
-	MOVD LaneArgs_M+16(R1), R5
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop1970
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_M+16(R1), R7
+	ADD R7, R4, R4
+	SUBS $1, R6
+	BNE loop2197
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3457,13 +4067,13 @@ TEXT ·lanesRaiseNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 0(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop1974:
+loop2208:
 	MOVD R3, R6
 	MOVD R5, R7
 	MOVD R4, R8
 	MOVD LaneArgs_Width+0(R1), R9
 
-loop1975:
+loop2209:
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x3cc10102 // ldur q2, [x8, #16]
 	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
@@ -3489,7 +4099,7 @@ loop1975:
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop1975
+	BNE loop2209
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3502,7 +4112,7 @@ loop1975:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop1974
+	BNE loop2208
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3521,140 +4131,128 @@ TEXT ·lanesScreenNEONF32(SB), NOSPLIT, $0-8
 	FMOVD LaneArgs_Im+0(R1), F2
 	FCVTDS F2, F2
 	VDUP V2.S[0], V2.S4
+	FMOVQ 16(R0), F3
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop1976:
-	FMOVQ 32(R0), F3
-	VMOV V3.B16, V4.B16
-	VMOVI $0, V5.B16
+loop2210:
+	FMOVQ 32(R0), F4
+	VMOV V4.B16, V5.B16
 	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD LaneArgs_Width+0(R1), R8
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R6, R11
 
-row1977:
+row2211:
 	SUBS $1, R8
 	MOVD LaneArgs_Depth+0(R1), R12
 	CMP R8, R12
 	CSEL HI, R8, R12, R12
-	WORD $0x3cc00147 // ldur q7, [x10, #0]
-	WORD $0x3cc10148 // ldur q8, [x10, #16]
-	WORD $0x3cc40129 // ldur q9, [x9, #64]
-	WORD $0x3cc5012a // ldur q10, [x9, #80]
-	WORD $0x3cc2012b // ldur q11, [x9, #32]
-	WORD $0x3cc3012c // ldur q12, [x9, #48]
-	WORD $0x4e601ced // bic v13.16b, v7.16b, v0.16b
+	WORD $0x3cc00148 // ldur q8, [x10, #0]
+	WORD $0x3cc10149 // ldur q9, [x10, #16]
+	WORD $0x3cc4012a // ldur q10, [x9, #64]
+	WORD $0x3cc5012b // ldur q11, [x9, #80]
+	WORD $0x3cc2012c // ldur q12, [x9, #32]
+	WORD $0x3cc3012d // ldur q13, [x9, #48]
 	WORD $0x4e601d0e // bic v14.16b, v8.16b, v0.16b
-	VMOV V13.B16, V15.B16
+	WORD $0x4e601d2f // bic v15.16b, v9.16b, v0.16b
 	VMOV V14.B16, V16.B16
-	WORD $0x4f81516f // fmls v15.4s, v11.4s, v1.s[0]
+	VMOV V15.B16, V17.B16
 	WORD $0x4f815190 // fmls v16.4s, v12.4s, v1.s[0]
-	WORD $0x6eafe4b1 // fcmgt v17.4s, v5.4s, v15.4s
-	VBSL V15.B16, V5.B16, V17.B16
-	WORD $0x6eb0e4cf // fcmgt v15.4s, v6.4s, v16.4s
-	VBSL V16.B16, V6.B16, V15.B16
-	VMOV V17.B16, V5.B16
-	VMOV V15.B16, V6.B16
-	VAND V0.B16, V9.B16, V15.B16
+	WORD $0x4f8151b1 // fmls v17.4s, v13.4s, v1.s[0]
+	WORD $0x6eb0e4d2 // fcmgt v18.4s, v6.4s, v16.4s
+	VBSL V16.B16, V6.B16, V18.B16
+	WORD $0x6eb1e4f0 // fcmgt v16.4s, v7.4s, v17.4s
+	VBSL V17.B16, V7.B16, V16.B16
+	VMOV V18.B16, V6.B16
+	VMOV V16.B16, V7.B16
 	VAND V0.B16, V10.B16, V16.B16
-	VORR V15.B16, V11.B16, V11.B16
+	VAND V0.B16, V11.B16, V17.B16
 	VORR V16.B16, V12.B16, V12.B16
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	VORR V17.B16, V13.B16, V13.B16
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6e27fd27 // fdiv v7.4s, v9.4s, v7.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	WORD $0x6e28fd48 // fdiv v8.4s, v10.4s, v8.4s
-	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
+	WORD $0x6e29fd69 // fdiv v9.4s, v11.4s, v9.4s
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
-	WORD $0x6ea9e449 // fcmgt v9.4s, v2.4s, v9.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
 	WORD $0x6eaae44a // fcmgt v10.4s, v2.4s, v10.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	VMOVI $0, V11.B16
-	VBIT V9.B16, V11.B16, V3.B16
-	VBIT V10.B16, V11.B16, V4.B16
+	WORD $0x6eabe44b // fcmgt v11.4s, v2.4s, v11.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	VMOVI $0, V12.B16
+	VBIT V10.B16, V12.B16, V4.B16
+	VBIT V11.B16, V12.B16, V5.B16
 	MOVD R9, R13
 	MOVD R10, R14
-	MOVD R12, R15
-	TST R15, R15
-	BLE skip1978
-
-loop1979:
-	MOVD LaneArgs_Across+0(R1), R16
-	ADD R16, R14, R14
-	MOVD LaneArgs_Y+8(R1), R16
-	ADD R16, R13, R13
-	WORD $0x3cc001c9 // ldur q9, [x14, #0]
-	WORD $0x3cc101ca // ldur q10, [x14, #16]
-	WORD $0x3cc401ab // ldur q11, [x13, #64]
-	WORD $0x3cc501ac // ldur q12, [x13, #80]
-	VFMLS V9.S4, V7.S4, V11.S4
-	VFMLS V10.S4, V8.S4, V12.S4
-	FSTPQ (F11, F12), 64(R13)
-	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
-	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
-	WORD $0x6ea9e5ab // fcmgt v11.4s, v13.4s, v9.4s
-	VBSL V9.B16, V13.B16, V11.B16
-	WORD $0x6eaae5cc // fcmgt v12.4s, v14.4s, v10.4s
-	VBSL V10.B16, V14.B16, V12.B16
-	VMOV V11.B16, V13.B16
-	VMOV V12.B16, V14.B16
-	WORD $0x3cc201ab // ldur q11, [x13, #32]
-	WORD $0x4f815169 // fmls v9.4s, v11.4s, v1.s[0]
-	WORD $0x3cc301ab // ldur q11, [x13, #48]
-	WORD $0x4f81516a // fmls v10.4s, v11.4s, v1.s[0]
-	WORD $0x6ea9e4ab // fcmgt v11.4s, v5.4s, v9.4s
-	VBSL V9.B16, V5.B16, V11.B16
-	WORD $0x6eaae4c9 // fcmgt v9.4s, v6.4s, v10.4s
-	VBSL V10.B16, V6.B16, V9.B16
-	VMOV V11.B16, V5.B16
-	VMOV V9.B16, V6.B16
-	SUBS $1, R15
-	BNE loop1979
-
-skip1978:
-	FMOVQ 64(R0), F7
-	WORD $0x6e27dda8 // fmul v8.4s, v13.4s, v7.4s
-	WORD $0x6e27ddc7 // fmul v7.4s, v14.4s, v7.4s
-	WORD $0x3cc00129 // ldur q9, [x9, #0]
-	WORD $0x3cc1012a // ldur q10, [x9, #16]
-	WORD $0x3cc0012b // ldur q11, [x9, #0]
-	WORD $0x3cc1012c // ldur q12, [x9, #16]
-	WORD $0xfc40016d // ldur d13, [x11, #0]
-	VUXTL V13.B8, V13.H8
-	VUXTL V13.H4, V14.S4
-	VUXTL2 V13.H8, V13.S4
-	MOVD R9, R13
-	VMOVI $0, V15.B16
-	FMOVQ 16(R0), F16
+	WORD $0xfc40016a // ldur d10, [x11, #0]
+	VUXTL V10.B8, V10.H8
+	VUXTL V10.H4, V11.S4
+	VUXTL2 V10.H8, V10.S4
+	WORD $0x3cc0012c // ldur q12, [x9, #0]
+	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	TST R12, R12
-	BLE skip1980
+	BLE skip2212
 
-loop1981:
-	VADD V16.S4, V15.S4, V15.S4
-	VCMEQ V15.S4, V14.S4, V17.S4
-	VCMEQ V15.S4, V13.S4, V18.S4
-	MOVD LaneArgs_Y+8(R1), R14
-	ADD R14, R13, R13
-	WORD $0x3cc001b3 // ldur q19, [x13, #0]
-	WORD $0x3cc101b4 // ldur q20, [x13, #16]
-	VBIT V17.B16, V19.B16, V11.B16
-	VBIT V18.B16, V20.B16, V12.B16
-	VBSL V19.B16, V9.B16, V17.B16
-	VBSL V20.B16, V10.B16, V18.B16
-	FSTPQ (F17, F18), 0(R13)
+loop2213:
+	MOVD LaneArgs_Across+0(R1), R15
+	ADD R15, R14, R14
+	MOVD LaneArgs_Y+8(R1), R15
+	ADD R15, R13, R13
+	WORD $0x3cc001d0 // ldur q16, [x14, #0]
+	WORD $0x3cc101d1 // ldur q17, [x14, #16]
+	WORD $0x3cc401b2 // ldur q18, [x13, #64]
+	WORD $0x3cc501b3 // ldur q19, [x13, #80]
+	VFMLS V16.S4, V8.S4, V18.S4
+	VFMLS V17.S4, V9.S4, V19.S4
+	FSTPQ (F18, F19), 64(R13)
+	WORD $0x4e601e10 // bic v16.16b, v16.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x6eb0e5d2 // fcmgt v18.4s, v14.4s, v16.4s
+	VBSL V16.B16, V14.B16, V18.B16
+	WORD $0x6eb1e5f3 // fcmgt v19.4s, v15.4s, v17.4s
+	VBSL V17.B16, V15.B16, V19.B16
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	WORD $0x3cc201b2 // ldur q18, [x13, #32]
+	WORD $0x4f815250 // fmls v16.4s, v18.4s, v1.s[0]
+	WORD $0x3cc301b2 // ldur q18, [x13, #48]
+	WORD $0x4f815251 // fmls v17.4s, v18.4s, v1.s[0]
+	WORD $0x6eb0e4d2 // fcmgt v18.4s, v6.4s, v16.4s
+	VBSL V16.B16, V6.B16, V18.B16
+	WORD $0x6eb1e4f0 // fcmgt v16.4s, v7.4s, v17.4s
+	VBSL V17.B16, V7.B16, V16.B16
+	VMOV V18.B16, V6.B16
+	VMOV V16.B16, V7.B16
+	VCMEQ V3.S4, V11.S4, V16.S4
+	VCMEQ V3.S4, V10.S4, V17.S4
+	WORD $0x3cc001b2 // ldur q18, [x13, #0]
+	WORD $0x3cc101b3 // ldur q19, [x13, #16]
+	VMOV V16.B16, V20.B16
+	VBSL V18.B16, V12.B16, V20.B16
+	VMOV V17.B16, V21.B16
+	VBSL V19.B16, V13.B16, V21.B16
+	FSTPQ (F20, F21), 0(R13)
+	VBIT V16.B16, V18.B16, V12.B16
+	VBIT V17.B16, V19.B16, V13.B16
+	VSUB V3.S4, V11.S4, V11.S4
+	VSUB V3.S4, V10.S4, V10.S4
 	SUBS $1, R12
-	BNE loop1981
+	BNE loop2213
 
-skip1980:
-	WORD $0x4f815168 // fmls v8.4s, v11.4s, v1.s[0]
-	WORD $0x4f815187 // fmls v7.4s, v12.4s, v1.s[0]
-	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
-	VBSL V7.B16, V6.B16, V8.B16
-	VMOV V9.B16, V5.B16
-	VMOV V8.B16, V6.B16
+skip2212:
+	FMOVQ 64(R0), F8
+	WORD $0x6e28ddc9 // fmul v9.4s, v14.4s, v8.4s
+	WORD $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
+	WORD $0x4f815189 // fmls v9.4s, v12.4s, v1.s[0]
+	WORD $0x4f8151a8 // fmls v8.4s, v13.4s, v1.s[0]
+	WORD $0x6ea9e4ca // fcmgt v10.4s, v6.4s, v9.4s
+	VBSL V9.B16, V6.B16, V10.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	VBSL V8.B16, V7.B16, V9.B16
+	VMOV V10.B16, V6.B16
+	VMOV V9.B16, V7.B16
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R9, R9
 	MOVD LaneArgs_M+8(R1), R12
@@ -3662,14 +4260,14 @@ skip1980:
 	MOVD LaneArgs_D+8(R1), R12
 	ADD R12, R11, R11
 	TST R8, R8
-	BNE row1977
-	VMOVI $0, V7.B16
-	WORD $0x6ea7e4a5 // fcmgt v5.4s, v5.4s, v7.4s
-	WORD $0x6ea7e4c6 // fcmgt v6.4s, v6.4s, v7.4s
-	VMOVI $0, V7.B16
-	VBIT V5.B16, V7.B16, V3.B16
-	VBIT V6.B16, V7.B16, V4.B16
-	FSTPQ (F3, F4), 0(R5)
+	BNE row2211
+	VMOVI $0, V8.B16
+	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
+	WORD $0x6ea8e4e7 // fcmgt v7.4s, v7.4s, v8.4s
+	VMOVI $0, V8.B16
+	VBIT V6.B16, V8.B16, V4.B16
+	VBIT V7.B16, V8.B16, V5.B16
+	FSTPQ (F4, F5), 0(R5)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3684,7 +4282,7 @@ skip1980:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1976
+	BNE loop2210
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3700,7 +4298,7 @@ TEXT ·lanesDetNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop1982:
+loop2214:
 	FMOVQ 32(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -3708,7 +4306,7 @@ loop1982:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop1983:
+loop2215:
 	WORD $0x4e601c46 // bic v6.16b, v2.16b, v0.16b
 	WORD $0x4e601c67 // bic v7.16b, v3.16b, v0.16b
 	WORD $0x4e21e4c6 // fcmeq v6.4s, v6.4s, v1.4s
@@ -3768,16 +4366,16 @@ loop1983:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop1983
+	BNE loop2215
 	FMOVQ 32(R0), F6
 	VMOV V6.B16, V7.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip1984
+	BLE skip2216
 
-loop1985:
+loop2217:
 	WORD $0xfc4000e8 // ldur d8, [x7, #0]
 	VUXTL V8.B8, V8.H8
 	VUXTL V8.H4, V9.S4
@@ -3793,9 +4391,9 @@ loop1985:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop1985
+	BNE loop2217
 
-skip1984:
+skip2216:
 	WORD $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
 	FSTPQ (F2, F3), 0(R5)
@@ -3812,7 +4410,7 @@ skip1984:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop1982
+	BNE loop2214
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3827,7 +4425,7 @@ TEXT ·lanesHouseholderNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop1986:
+loop2218:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c44 // bic v4.16b, v2.16b, v0.16b
@@ -3838,9 +4436,9 @@ loop1986:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip1987
+	BLE skip2219
 
-loop1988:
+loop2220:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
@@ -3856,9 +4454,9 @@ loop1988:
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V9.B16, V7.B16, V7.B16
 	SUBS $1, R7
-	BNE loop1988
+	BNE loop2220
 
-skip1987:
+skip2219:
 	WORD $0x4e21e4c6 // fcmeq v6.4s, v6.4s, v1.4s
 	WORD $0x4e21e4e7 // fcmeq v7.4s, v7.4s, v1.4s
 	FMOVQ 80(R0), F8
@@ -3877,7 +4475,7 @@ skip1987:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop1989:
+loop2221:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	WORD $0x3cc100cb // ldur q11, [x6, #16]
 	WORD $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
@@ -3887,7 +4485,7 @@ loop1989:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop1989
+	BNE loop2221
 	WORD $0x6e28dc4a // fmul v10.4s, v2.4s, v8.4s
 	WORD $0x6e24dc6b // fmul v11.4s, v3.4s, v4.4s
 	WORD $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
@@ -3924,9 +4522,9 @@ loop1989:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip1990
+	BLE skip2222
 
-loop1991:
+loop2223:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -3937,9 +4535,9 @@ loop1991:
 	WORD $0x6e23dcc6 // fmul v6.4s, v6.4s, v3.4s
 	FSTPQ (F5, F6), 0(R6)
 	SUBS $1, R7
-	BNE loop1991
+	BNE loop2223
 
-skip1990:
+skip2222:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -3950,7 +4548,7 @@ skip1990:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop1986
+	BNE loop2218
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -3965,9 +4563,9 @@ TEXT ·lanesReflectNEONF32(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip1992
+	BLT skip2224
 
-chunk1993:
+chunk2225:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -3981,7 +4579,7 @@ chunk1993:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop1994:
+loop2226:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R11
@@ -4003,9 +4601,9 @@ loop1994:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip1995
+	BLE skip2227
 
-loop1996:
+loop2228:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	VEOR V8.B16, V9.B16, V9.B16
@@ -4032,9 +4630,9 @@ loop1996:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1996
+	BNE loop2228
 
-skip1995:
+skip2227:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
@@ -4077,9 +4675,9 @@ skip1995:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip1997
+	BLE skip2229
 
-loop1998:
+loop2230:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -4108,9 +4706,9 @@ loop1998:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop1998
+	BNE loop2230
 
-skip1997:
+skip2229:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4123,7 +4721,7 @@ skip1997:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop1994
+	BNE loop2226
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -4132,18 +4730,18 @@ skip1997:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk1993
+	BGE chunk2225
 
-skip1992:
+skip2224:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2000
-	B done1999
+	BNE skip2232
+	B done2231
 
-skip2000:
+skip2232:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2001
+	BNE skip2233
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -4155,7 +4753,7 @@ skip2000:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2002:
+loop2234:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	FMOVQ 0(R0), F2
@@ -4165,9 +4763,9 @@ loop2002:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2003
+	BLE skip2235
 
-loop2004:
+loop2236:
 	WORD $0x3cc00123 // ldur q3, [x9, #0]
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	VEOR V2.B16, V3.B16, V3.B16
@@ -4179,9 +4777,9 @@ loop2004:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2004
+	BNE loop2236
 
-skip2003:
+skip2235:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
@@ -4197,9 +4795,9 @@ skip2003:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2005
+	BLE skip2237
 
-loop2006:
+loop2238:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -4210,9 +4808,9 @@ loop2006:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2006
+	BNE loop2238
 
-skip2005:
+skip2237:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4225,13 +4823,13 @@ skip2005:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2002
-	B done1999
+	BNE loop2234
+	B done2231
 
-skip2001:
+skip2233:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2007
+	BNE skip2239
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -4244,7 +4842,7 @@ skip2001:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2008:
+loop2240:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -4258,9 +4856,9 @@ loop2008:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2009
+	BLE skip2241
 
-loop2010:
+loop2242:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	VEOR V4.B16, V5.B16, V5.B16
@@ -4277,9 +4875,9 @@ loop2010:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2010
+	BNE loop2242
 
-skip2009:
+skip2241:
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
@@ -4304,9 +4902,9 @@ skip2009:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2011
+	BLE skip2243
 
-loop2012:
+loop2244:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -4323,9 +4921,9 @@ loop2012:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2012
+	BNE loop2244
 
-skip2011:
+skip2243:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4338,13 +4936,13 @@ skip2011:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2008
-	B done1999
+	BNE loop2240
+	B done2231
 
-skip2007:
+skip2239:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2013
+	BNE skip2245
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -4357,7 +4955,7 @@ skip2007:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2014:
+loop2246:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -4375,9 +4973,9 @@ loop2014:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2015
+	BLE skip2247
 
-loop2016:
+loop2248:
 	WORD $0x3cc00147 // ldur q7, [x10, #0]
 	WORD $0x3cc10148 // ldur q8, [x10, #16]
 	VEOR V6.B16, V7.B16, V7.B16
@@ -4399,9 +4997,9 @@ loop2016:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2016
+	BNE loop2248
 
-skip2015:
+skip2247:
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
@@ -4435,9 +5033,9 @@ skip2015:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2017
+	BLE skip2249
 
-loop2018:
+loop2250:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -4460,9 +5058,9 @@ loop2018:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2018
+	BNE loop2250
 
-skip2017:
+skip2249:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4475,12 +5073,12 @@ skip2017:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2014
-	B done1999
+	BNE loop2246
+	B done2231
 
-skip2013:
+skip2245:
 
-done1999:
+done2231:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4495,7 +5093,7 @@ TEXT ·lanesNormalizeNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2019:
+loop2251:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -4503,11 +5101,11 @@ loop2019:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2020:
+loop2252:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2021:
+loop2253:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x4e601cc8 // bic v8.16b, v6.16b, v0.16b
@@ -4525,11 +5123,11 @@ loop2021:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2021
+	BNE loop2253
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2020
+	BNE loop2252
 	FMOVQ 80(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
@@ -4547,11 +5145,11 @@ loop2021:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2022:
+loop2254:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2023:
+loop2255:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
@@ -4560,11 +5158,11 @@ loop2023:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2023
+	BNE loop2255
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2022
+	BNE loop2254
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4575,7 +5173,7 @@ loop2023:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2019
+	BNE loop2251
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4587,18 +5185,18 @@ TEXT ·lanesScaleNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R3
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2024:
+loop2256:
 	MOVD R2, R5
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2025:
+loop2257:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop2026:
+loop2258:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
@@ -4607,13 +5205,13 @@ loop2026:
 	MOVD LaneArgs_M+8(R0), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2026
+	BNE loop2258
 	MOVD LaneArgs_Across+0(R0), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2025
+	BNE loop2257
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -4624,7 +5222,7 @@ loop2026:
 	MOVD LaneArgs_D+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2024
+	BNE loop2256
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -4640,18 +5238,18 @@ TEXT ·lanesPhaseNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 144(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2027:
+loop2259:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2028:
+loop2260:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2029:
+loop2261:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
@@ -4665,7 +5263,7 @@ loop2029:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2029
+	BNE loop2261
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	WORD $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
@@ -4674,7 +5272,7 @@ loop2029:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2030:
+loop2262:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
@@ -4688,7 +5286,7 @@ loop2030:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2030
+	BNE loop2262
 	VAND V0.B16, V5.B16, V3.B16
 	VAND V0.B16, V6.B16, V4.B16
 	VORR V1.B16, V3.B16, V5.B16
@@ -4697,7 +5295,7 @@ loop2030:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2031:
+loop2263:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	VEOR V5.B16, V3.B16, V5.B16
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
@@ -4706,13 +5304,13 @@ loop2031:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2031
+	BNE loop2263
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2028
+	BNE loop2260
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -4723,7 +5321,7 @@ loop2031:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2027
+	BNE loop2259
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -4745,7 +5343,7 @@ TEXT ·lanesDeflateNEONF32(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2032:
+loop2264:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 32(R0), F6
@@ -4757,7 +5355,7 @@ loop2032:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop2033:
+loop2265:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -4805,7 +5403,7 @@ loop2033:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2033
+	BNE loop2265
 	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
 	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
 	FMOVQ 144(R0), F10
@@ -4843,7 +5441,7 @@ loop2033:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop2032
+	BNE loop2264
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -4858,14 +5456,14 @@ TEXT ·lanesChaseNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2034:
+loop2266:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2035:
+loop2267:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -4971,7 +5569,7 @@ loop2035:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2035
+	BNE loop2267
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -4979,7 +5577,7 @@ loop2035:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2034
+	BNE loop2266
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -5001,7 +5599,7 @@ TEXT ·lanesDeflateBidiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2036:
+loop2268:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 32(R0), F6
@@ -5013,7 +5611,7 @@ loop2036:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop2037:
+loop2269:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -5072,7 +5670,7 @@ loop2037:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2037
+	BNE loop2269
 	WORD $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
 	WORD $0x6e25dca5 // fmul v5.4s, v5.4s, v5.4s
 	VFMLA V6.S4, V6.S4, V4.S4
@@ -5118,7 +5716,7 @@ loop2037:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop2036
+	BNE loop2268
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -5133,14 +5731,14 @@ TEXT ·lanesChaseBidiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2038:
+loop2270:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2039:
+loop2271:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -5287,7 +5885,7 @@ loop2039:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2039
+	BNE loop2271
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -5295,7 +5893,7 @@ loop2039:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2038
+	BNE loop2270
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -5309,9 +5907,9 @@ TEXT ·lanesRotateNEONF32(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip2040
+	BLT skip2272
 
-chunk2041:
+chunk2273:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5324,7 +5922,7 @@ chunk2041:
 	ADD R6<<1, R6, R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2042:
+loop2274:
 	MOVD R2, R9
 	MOVD R3, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
@@ -5340,7 +5938,7 @@ loop2042:
 	WORD $0x3cc10167 // ldur q7, [x11, #16]
 	MOVD LaneArgs_Depth+0(R0), R11
 
-loop2043:
+loop2275:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x3cc2012a // ldur q10, [x9, #32]
@@ -5407,7 +6005,7 @@ loop2043:
 	ADD R4, R9, R9
 	MOVD R12, R10
 	SUBS $1, R11
-	BNE loop2043
+	BNE loop2275
 	FSTPQ (F0, F1), 0(R10)
 	ADD R6<<0, R10, R9
 	FSTPQ (F2, F3), 0(R9)
@@ -5425,7 +6023,7 @@ loop2043:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R3, R3
 	SUBS $1, R8
-	BNE loop2042
+	BNE loop2274
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -5434,18 +6032,18 @@ loop2043:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk2041
+	BGE chunk2273
 
-skip2040:
+skip2272:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip2045
-	B done2044
+	BNE skip2277
+	B done2276
 
-skip2045:
+skip2277:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip2046
+	BNE skip2278
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5456,14 +6054,14 @@ skip2045:
 	MOVD LaneArgs_M+8(R0), R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2047:
+loop2279:
 	MOVD R2, R7
 	MOVD R3, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop2048:
+loop2280:
 	WORD $0x3cc000e2 // ldur q2, [x7, #0]
 	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x3cc200e4 // ldur q4, [x7, #32]
@@ -5485,7 +6083,7 @@ loop2048:
 	ADD R4, R7, R7
 	MOVD R10, R8
 	SUBS $1, R9
-	BNE loop2048
+	BNE loop2280
 	FSTPQ (F0, F1), 0(R8)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -5497,13 +6095,13 @@ loop2048:
 	MOVD LaneArgs_M+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2047
-	B done2044
+	BNE loop2279
+	B done2276
 
-skip2046:
+skip2278:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip2049
+	BNE skip2281
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5515,7 +6113,7 @@ skip2046:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2050:
+loop2282:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -5525,7 +6123,7 @@ loop2050:
 	WORD $0x3cc10143 // ldur q3, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop2051:
+loop2283:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -5562,7 +6160,7 @@ loop2051:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop2051
+	BNE loop2283
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -5576,13 +6174,13 @@ loop2051:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop2050
-	B done2044
+	BNE loop2282
+	B done2276
 
-skip2049:
+skip2281:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip2052
+	BNE skip2284
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -5594,7 +6192,7 @@ skip2049:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2053:
+loop2285:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -5607,7 +6205,7 @@ loop2053:
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop2054:
+loop2286:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -5659,7 +6257,7 @@ loop2054:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop2054
+	BNE loop2286
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -5675,12 +6273,12 @@ loop2054:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop2053
-	B done2044
+	BNE loop2285
+	B done2276
 
-skip2052:
+skip2284:
 
-done2044:
+done2276:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -5697,13 +6295,13 @@ TEXT ·lanesGapsNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2055:
+loop2287:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2056:
+loop2288:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -5717,7 +6315,7 @@ loop2056:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2056
+	BNE loop2288
 	FMOVD LaneArgs_Im+0(R1), F4
 	FCVTDS F4, F4
 	WORD $0x4f849042 // fmul v2.4s, v2.4s, v4.s[0]
@@ -5727,7 +6325,7 @@ loop2056:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop2057:
+loop2289:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -5739,7 +6337,7 @@ loop2057:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop2058:
+loop2290:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eaad48a // fsub v10.4s, v4.4s, v10.4s
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -5750,7 +6348,7 @@ loop2058:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip2059
+	BEQ skip2291
 	FMOVQ 32(R0), F14
 	WORD $0x4eacd5cf // fsub v15.4s, v14.4s, v12.4s
 	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
@@ -5767,7 +6365,7 @@ loop2058:
 	WORD $0x6e2cfdec // fdiv v12.4s, v15.4s, v12.4s
 	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
 
-skip2059:
+skip2291:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e2ee44e // fcmge v14.4s, v2.4s, v14.4s
@@ -5802,7 +6400,7 @@ skip2059:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop2058
+	BNE loop2290
 	FMOVQ 32(R0), F4
 	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
 	WORD $0x6ea4e4e4 // fcmgt v4.4s, v7.4s, v4.4s
@@ -5826,7 +6424,7 @@ skip2059:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2057
+	BNE loop2289
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -5837,7 +6435,7 @@ skip2059:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2055
+	BNE loop2287
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -5853,7 +6451,7 @@ TEXT ·lanesOrderNEONF32(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2060:
+loop2292:
 	WORD $0x3cc00082 // ldur q2, [x4, #0]
 	WORD $0x3cc10083 // ldur q3, [x4, #16]
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
@@ -5889,7 +6487,7 @@ loop2060:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2060
+	BNE loop2292
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -5903,7 +6501,7 @@ TEXT ·lanesExchangeNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2061:
+loop2293:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -5912,7 +6510,7 @@ loop2061:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop2062:
+loop2294:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -5932,7 +6530,7 @@ loop2062:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2062
+	BNE loop2294
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -5945,7 +6543,7 @@ loop2062:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2061
+	BNE loop2293
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -5959,16 +6557,16 @@ TEXT ·lanesFillNEONF32(SB), NOSPLIT, $0-8
 	VDUP V0.S[0], V0.S4
 	MOVD LaneArgs_Blocks+0(R0), R3
 
-loop2063:
+loop2295:
 	MOVD R2, R4
 	MOVD LaneArgs_Width+0(R0), R5
 
-loop2064:
+loop2296:
 	FSTPQ (F0, F0), 0(R4)
 	MOVD LaneArgs_Y+8(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2064
+	BNE loop2296
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -5977,7 +6575,7 @@ loop2064:
 	MOVD LaneArgs_Y+16(R0), R4
 	ADD R4, R2, R2
 	SUBS $1, R3
-	BNE loop2063
+	BNE loop2295
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -6004,7 +6602,7 @@ TEXT ·lanesFactorTridiagonalNEONF32(SB), NOSPLIT, $80-8
 	FSTPQ (F2, F2), 48(RSP)
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2065:
+loop2297:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R5, R11
@@ -6030,9 +6628,9 @@ loop2065:
 	SUBS $1, R13
 	SUBS $1, R13
 	TST R13, R13
-	BLE skip2066
+	BLE skip2298
 
-loop2067:
+loop2299:
 	WORD $0x3cc0014e // ldur q14, [x10, #0]
 	WORD $0x3cc1014f // ldur q15, [x10, #16]
 	MOVD R10, R14
@@ -6209,9 +6807,9 @@ loop2067:
 	MOVD LaneArgs_Pace+0(R1), R14
 	ADD R14, R2, R2
 	SUBS $1, R13
-	BNE loop2067
+	BNE loop2299
 
-skip2066:
+skip2298:
 	WORD $0x3cc0014e // ldur q14, [x10, #0]
 	WORD $0x3cc1014f // ldur q15, [x10, #16]
 	WORD $0x4e601dd0 // bic v16.16b, v14.16b, v0.16b
@@ -6448,7 +7046,7 @@ skip2066:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2065
+	BNE loop2297
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -6475,7 +7073,7 @@ TEXT ·lanesFactorLoneTridiagonalNEONF32(SB), NOSPLIT, $80-8
 	FSTPQ (F2, F2), 48(RSP)
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2068:
+loop2300:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R5, R11
@@ -6496,9 +7094,9 @@ loop2068:
 	SUBS $1, R13
 	SUBS $1, R13
 	TST R13, R13
-	BLE skip2069
+	BLE skip2301
 
-loop2070:
+loop2302:
 	WORD $0xbc40014a // ldur s10, [x10, #0]
 	VDUP V10.S[0], V10.S4
 	MOVD R10, R14
@@ -6622,9 +7220,9 @@ loop2070:
 	MOVD LaneArgs_D+8(R1), R14
 	ADD R14, R12, R12
 	SUBS $1, R13
-	BNE loop2070
+	BNE loop2302
 
-skip2069:
+skip2301:
 	WORD $0xbc400147 // ldur s7, [x10, #0]
 	VDUP V7.S[0], V7.S4
 	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
@@ -6770,7 +7368,7 @@ skip2069:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2068
+	BNE loop2300
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -6783,7 +7381,7 @@ TEXT ·lanesSolveTridiagonalNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2071:
+loop2303:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -6793,7 +7391,7 @@ loop2071:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop2072:
+loop2304:
 	MOVD R7, R10
 	WORD $0xfc4000c3 // ldur d3, [x6, #0]
 	VUXTL V3.B8, V3.H8
@@ -6828,7 +7426,7 @@ loop2072:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2072
+	BNE loop2304
 	FSTPQ (F1, F2), 0(R7)
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -6836,7 +7434,7 @@ loop2072:
 	VMOVI $0, V3.B16
 	MOVD LaneArgs_Width+0(R0), R6
 
-loop2073:
+loop2305:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc60106 // ldur q6, [x8, #96]
@@ -6864,7 +7462,7 @@ loop2073:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R6
-	BNE loop2073
+	BNE loop2305
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -6877,7 +7475,7 @@ loop2073:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2071
+	BNE loop2303
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -6890,7 +7488,7 @@ TEXT ·lanesSolveTridiagonalTransposedNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2074:
+loop2306:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -6901,7 +7499,7 @@ loop2074:
 	VMOVI $0, V4.B16
 	MOVD LaneArgs_Width+0(R0), R9
 
-loop2075:
+loop2307:
 	WORD $0x3cc000e5 // ldur q5, [x7, #0]
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -6935,7 +7533,7 @@ loop2075:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2075
+	BNE loop2307
 	MOVD LaneArgs_Y+8(R0), R9
 	SUB R9, R7, R7
 	MOVD LaneArgs_D+8(R0), R9
@@ -6943,7 +7541,7 @@ loop2075:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop2076:
+loop2308:
 	MOVD R7, R10
 	MOVD LaneArgs_Y+8(R0), R11
 	SUB R11, R7, R7
@@ -6978,7 +7576,7 @@ loop2076:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2076
+	BNE loop2308
 	FSTPQ (F5, F6), 0(R7)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -6992,7 +7590,7 @@ loop2076:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2074
+	BNE loop2306
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -7004,7 +7602,7 @@ TEXT ·lanesStreamNEONF32(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_Width+0(R0), R4
 
-loop2077:
+loop2309:
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
 	FSTPQ (F0, F1), 0(R2)
@@ -7014,7 +7612,7 @@ loop2077:
 	ADD $64, R3, R3
 	ADD $64, R2, R2
 	SUBS $1, R4
-	BNE loop2077
+	BNE loop2309
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -7038,16 +7636,16 @@ TEXT ·lanesLowerVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2078:
+loop2310:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2079
+	BLT skip2311
 
-chunk2080:
+chunk2312:
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -7092,9 +7690,9 @@ chunk2080:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2081
+	BLT skip2313
 
-chunk2082:
+chunk2314:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -7307,9 +7905,9 @@ chunk2082:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2082
+	BGE chunk2314
 
-skip2081:
+skip2313:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -7333,7 +7931,7 @@ skip2081:
 	VZIP1 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2083
+	BNE skip2315
 	WORD $0x6e26fd08 // fdiv v8.4s, v8.4s, v6.4s
 	WORD $0x6e27fd29 // fdiv v9.4s, v9.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -7349,7 +7947,7 @@ skip2081:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2083:
+skip2315:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -7378,7 +7976,7 @@ skip2083:
 	VFMLS V9.S4, V15.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2084
+	BNE skip2316
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e27fca5 // fdiv v5.4s, v5.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -7394,7 +7992,7 @@ skip2083:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2084:
+skip2316:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -7431,7 +8029,7 @@ skip2084:
 	VFMLS V5.S4, V13.S4, V11.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2085
+	BNE skip2317
 	WORD $0x6e26fd4a // fdiv v10.4s, v10.4s, v6.4s
 	WORD $0x6e27fd6b // fdiv v11.4s, v11.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -7447,7 +8045,7 @@ skip2084:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2085:
+skip2317:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -7488,7 +8086,7 @@ skip2085:
 	VFMLS V11.S4, V19.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2086
+	BNE skip2318
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -7504,7 +8102,7 @@ skip2085:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2086:
+skip2318:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -7561,18 +8159,18 @@ skip2086:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2080
+	BGE chunk2312
 
-skip2079:
+skip2311:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2088
-	B done2087
+	BNE skip2320
+	B done2319
 
-skip2088:
+skip2320:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2089
+	BNE skip2321
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -7611,9 +8209,9 @@ skip2088:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2090
+	BLT skip2322
 
-chunk2091:
+chunk2323:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -7670,9 +8268,9 @@ chunk2091:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2091
+	BGE chunk2323
 
-skip2090:
+skip2322:
 	ADD R2<<2, R9, R8
 	WORD $0xbc400124 // ldur s4, [x9, #0]
 	VDUP V4.S[0], V4.S4
@@ -7700,7 +8298,7 @@ skip2090:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2092
+	BNE skip2324
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -7716,7 +8314,7 @@ skip2090:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2092:
+skip2324:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -7754,12 +8352,12 @@ skip2092:
 	FMOVS F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 0(R8)
-	B done2087
+	B done2319
 
-skip2089:
+skip2321:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2093
+	BNE skip2325
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -7800,9 +8398,9 @@ skip2089:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2094
+	BLT skip2326
 
-chunk2095:
+chunk2327:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -7911,9 +8509,9 @@ chunk2095:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2095
+	BGE chunk2327
 
-skip2094:
+skip2326:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -7941,7 +8539,7 @@ skip2094:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2096
+	BNE skip2328
 	WORD $0x6e24fcc6 // fdiv v6.4s, v6.4s, v4.4s
 	WORD $0x6e25fce7 // fdiv v7.4s, v7.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -7957,7 +8555,7 @@ skip2094:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2096:
+skip2328:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc400104 // ldur d4, [x8, #0]
@@ -7990,7 +8588,7 @@ skip2096:
 	VFMLS V7.S4, V11.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2097
+	BNE skip2329
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -8006,7 +8604,7 @@ skip2096:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2097:
+skip2329:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -8045,12 +8643,12 @@ skip2097:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done2087
+	B done2319
 
-skip2093:
+skip2325:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2098
+	BNE skip2330
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -8117,9 +8715,9 @@ skip2093:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2099
+	BLT skip2331
 
-chunk2100:
+chunk2332:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -8280,9 +8878,9 @@ chunk2100:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2100
+	BGE chunk2332
 
-skip2099:
+skip2331:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
@@ -8310,7 +8908,7 @@ skip2099:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2101
+	BNE skip2333
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e29fce7 // fdiv v7.4s, v7.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -8326,7 +8924,7 @@ skip2099:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2101:
+skip2333:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc400108 // ldur d8, [x8, #0]
@@ -8359,7 +8957,7 @@ skip2101:
 	VFMLS V7.S4, V13.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2102
+	BNE skip2334
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -8375,7 +8973,7 @@ skip2101:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2102:
+skip2334:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc400108 // ldur d8, [x8, #0]
@@ -8436,7 +9034,7 @@ skip2102:
 	VFMLS V3.S4, V9.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2103
+	BNE skip2335
 	WORD $0x6e2afc84 // fdiv v4.4s, v4.4s, v10.4s
 	WORD $0x6e2bfca5 // fdiv v5.4s, v5.4s, v11.4s
 	WORD $0x4eaad548 // fsub v8.4s, v10.4s, v10.4s
@@ -8452,7 +9050,7 @@ skip2102:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2103:
+skip2335:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -8518,11 +9116,11 @@ skip2103:
 	FMOVS F9, 8(R13)
 	FMOVS F4, 8(R14)
 	FMOVS F5, 8(R15)
-	B done2087
+	B done2319
 
-skip2098:
+skip2330:
 
-done2087:
+done2319:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -8535,7 +9133,7 @@ done2087:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2078
+	BNE loop2310
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -8557,16 +9155,16 @@ TEXT ·lanesUpperVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2104:
+loop2336:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2105
+	BLT skip2337
 
-chunk2106:
+chunk2338:
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -8613,9 +9211,9 @@ chunk2106:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2107
+	BLT skip2339
 
-chunk2108:
+chunk2340:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -8828,9 +9426,9 @@ chunk2108:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2108
+	BGE chunk2340
 
-skip2107:
+skip2339:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -8855,7 +9453,7 @@ skip2107:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2109
+	BNE skip2341
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -8871,7 +9469,7 @@ skip2107:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2109:
+skip2341:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -8900,7 +9498,7 @@ skip2109:
 	VFMLS V3.S4, V7.S4, V11.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2110
+	BNE skip2342
 	WORD $0x6e2efd4a // fdiv v10.4s, v10.4s, v14.4s
 	WORD $0x6e2ffd6b // fdiv v11.4s, v11.4s, v15.4s
 	WORD $0x4eaed5c6 // fsub v6.4s, v14.4s, v14.4s
@@ -8916,7 +9514,7 @@ skip2109:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2110:
+skip2342:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -8953,7 +9551,7 @@ skip2110:
 	VFMLS V3.S4, V7.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2111
+	BNE skip2343
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
 	WORD $0x6e2dfca5 // fdiv v5.4s, v5.4s, v13.4s
 	WORD $0x4eacd586 // fsub v6.4s, v12.4s, v12.4s
@@ -8969,7 +9567,7 @@ skip2110:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2111:
+skip2343:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -9009,7 +9607,7 @@ skip2111:
 	VFMLS V3.S4, V7.S4, V9.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2112
+	BNE skip2344
 	WORD $0x6e30fd08 // fdiv v8.4s, v8.4s, v16.4s
 	WORD $0x6e31fd29 // fdiv v9.4s, v9.4s, v17.4s
 	WORD $0x4eb0d606 // fsub v6.4s, v16.4s, v16.4s
@@ -9025,7 +9623,7 @@ skip2111:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2112:
+skip2344:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -9083,18 +9681,18 @@ skip2112:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2106
+	BGE chunk2338
 
-skip2105:
+skip2337:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2114
-	B done2113
+	BNE skip2346
+	B done2345
 
-skip2114:
+skip2346:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2115
+	BNE skip2347
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -9139,9 +9737,9 @@ skip2114:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2116
+	BLT skip2348
 
-chunk2117:
+chunk2349:
 	ADD R5<<0, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
@@ -9199,9 +9797,9 @@ chunk2117:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2117
+	BGE chunk2349
 
-skip2116:
+skip2348:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xbc40c104 // ldur s4, [x8, #12]
@@ -9234,7 +9832,7 @@ skip2116:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2118
+	BNE skip2350
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -9250,7 +9848,7 @@ skip2116:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2118:
+skip2350:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -9289,12 +9887,12 @@ skip2118:
 	FMOVS F2, 12(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 12(R8)
-	B done2113
+	B done2345
 
-skip2115:
+skip2347:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2119
+	BNE skip2351
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -9341,9 +9939,9 @@ skip2115:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2120
+	BLT skip2352
 
-chunk2121:
+chunk2353:
 	ADD R4<<1, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
@@ -9453,9 +10051,9 @@ chunk2121:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2121
+	BGE chunk2353
 
-skip2120:
+skip2352:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -9488,7 +10086,7 @@ skip2120:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2122
+	BNE skip2354
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -9504,7 +10102,7 @@ skip2120:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2122:
+skip2354:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -9541,7 +10139,7 @@ skip2122:
 	VFMLS V3.S4, V5.S4, V7.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2123
+	BNE skip2355
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bfce7 // fdiv v7.4s, v7.4s, v11.4s
 	WORD $0x4eaad544 // fsub v4.4s, v10.4s, v10.4s
@@ -9557,7 +10155,7 @@ skip2122:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2123:
+skip2355:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -9597,12 +10195,12 @@ skip2123:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2113
+	B done2345
 
-skip2119:
+skip2351:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2124
+	BNE skip2356
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -9671,9 +10269,9 @@ skip2119:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2125
+	BLT skip2357
 
-chunk2126:
+chunk2358:
 	ADD R4<<0, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
@@ -9835,9 +10433,9 @@ chunk2126:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2126
+	BGE chunk2358
 
-skip2125:
+skip2357:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	ADD R2<<0, R8, R11
@@ -9870,7 +10468,7 @@ skip2125:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2127
+	BNE skip2359
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
 	WORD $0x6e29fca5 // fdiv v5.4s, v5.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -9886,7 +10484,7 @@ skip2125:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2127:
+skip2359:
 	ADD R4<<1, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc404108 // ldur d8, [x8, #4]
@@ -9943,7 +10541,7 @@ skip2127:
 	VFMLS V5.S4, V11.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2128
+	BNE skip2360
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -9959,7 +10557,7 @@ skip2127:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2128:
+skip2360:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc404108 // ldur d8, [x8, #4]
@@ -10020,7 +10618,7 @@ skip2128:
 	VFMLS V5.S4, V11.S4, V7.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2129
+	BNE skip2361
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2dfce7 // fdiv v7.4s, v7.4s, v13.4s
 	WORD $0x4eacd588 // fsub v8.4s, v12.4s, v12.4s
@@ -10036,7 +10634,7 @@ skip2128:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2129:
+skip2361:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -10103,11 +10701,11 @@ skip2129:
 	FMOVS F9, 12(R13)
 	FMOVS F4, 12(R14)
 	FMOVS F5, 12(R15)
-	B done2113
+	B done2345
 
-skip2124:
+skip2356:
 
-done2113:
+done2345:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -10120,7 +10718,7 @@ done2113:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2104
+	BNE loop2336
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -10142,16 +10740,16 @@ TEXT ·lanesLowerTransposedVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2130:
+loop2362:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2131
+	BLT skip2363
 
-chunk2132:
+chunk2364:
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -10200,9 +10798,9 @@ chunk2132:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2133
+	BLT skip2365
 
-chunk2134:
+chunk2366:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -10391,9 +10989,9 @@ chunk2134:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2134
+	BGE chunk2366
 
-skip2133:
+skip2365:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -10428,7 +11026,7 @@ skip2133:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2135
+	BNE skip2367
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4ce // fsub v14.4s, v6.4s, v6.4s
@@ -10444,7 +11042,7 @@ skip2133:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2135:
+skip2367:
 	VFMLS V2.S4, V16.S4, V8.S4
 	VFMLS V3.S4, V17.S4, V9.S4
 	VFMLS V2.S4, V12.S4, V4.S4
@@ -10483,7 +11081,7 @@ skip2135:
 	VZIP1 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2136
+	BNE skip2368
 	WORD $0x6e26fd4a // fdiv v10.4s, v10.4s, v6.4s
 	WORD $0x6e27fd6b // fdiv v11.4s, v11.4s, v7.4s
 	WORD $0x4ea6d4ce // fsub v14.4s, v6.4s, v6.4s
@@ -10499,7 +11097,7 @@ skip2135:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2136:
+skip2368:
 	VFMLS V10.S4, V16.S4, V8.S4
 	VFMLS V11.S4, V17.S4, V9.S4
 	VFMLS V10.S4, V12.S4, V4.S4
@@ -10530,7 +11128,7 @@ skip2136:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2137
+	BNE skip2369
 	WORD $0x6e26fc84 // fdiv v4.4s, v4.4s, v6.4s
 	WORD $0x6e27fca5 // fdiv v5.4s, v5.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -10546,7 +11144,7 @@ skip2136:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2137:
+skip2369:
 	VFMLS V4.S4, V14.S4, V8.S4
 	VFMLS V5.S4, V15.S4, V9.S4
 	ADD R2<<2, R9, R8
@@ -10572,7 +11170,7 @@ skip2137:
 	VZIP1 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2138
+	BNE skip2370
 	WORD $0x6e26fd08 // fdiv v8.4s, v8.4s, v6.4s
 	WORD $0x6e27fd29 // fdiv v9.4s, v9.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -10588,7 +11186,7 @@ skip2137:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2138:
+skip2370:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -10646,18 +11244,18 @@ skip2138:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2132
+	BGE chunk2364
 
-skip2131:
+skip2363:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2140
-	B done2139
+	BNE skip2372
+	B done2371
 
-skip2140:
+skip2372:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2141
+	BNE skip2373
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -10704,9 +11302,9 @@ skip2140:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2142
+	BLT skip2374
 
-chunk2143:
+chunk2375:
 	ADD R2<<2, R9, R12
 	WORD $0xbc40c124 // ldur s4, [x9, #12]
 	VDUP V4.S[0], V4.S4
@@ -10851,9 +11449,9 @@ chunk2143:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2143
+	BGE chunk2375
 
-skip2142:
+skip2374:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xbc40c104 // ldur s4, [x8, #12]
@@ -10886,7 +11484,7 @@ skip2142:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2144
+	BNE skip2376
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -10902,7 +11500,7 @@ skip2142:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2144:
+skip2376:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -10941,12 +11539,12 @@ skip2144:
 	FMOVS F2, 12(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 12(R8)
-	B done2139
+	B done2371
 
-skip2141:
+skip2373:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2145
+	BNE skip2377
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -10995,9 +11593,9 @@ skip2141:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2146
+	BLT skip2378
 
-chunk2147:
+chunk2379:
 	ADD R2<<2, R9, R12
 	WORD $0xfc408124 // ldur d4, [x9, #8]
 	VDUP V4.D[0], V4.D2
@@ -11162,9 +11760,9 @@ chunk2147:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2147
+	BGE chunk2379
 
-skip2146:
+skip2378:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -11199,7 +11797,7 @@ skip2146:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2148
+	BNE skip2380
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -11215,7 +11813,7 @@ skip2146:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2148:
+skip2380:
 	VFMLS V2.S4, V10.S4, V6.S4
 	VFMLS V3.S4, V11.S4, V7.S4
 	ADD R4<<1, R9, R8
@@ -11250,7 +11848,7 @@ skip2148:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2149
+	BNE skip2381
 	WORD $0x6e24fcc6 // fdiv v6.4s, v6.4s, v4.4s
 	WORD $0x6e25fce7 // fdiv v7.4s, v7.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -11266,7 +11864,7 @@ skip2148:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2149:
+skip2381:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -11306,12 +11904,12 @@ skip2149:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2139
+	B done2371
 
-skip2145:
+skip2377:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2150
+	BNE skip2382
 	MOVD 16(RSP), R8
 	MOVD $-4, R9
 	MUL R9, R8, R8
@@ -11382,9 +11980,9 @@ skip2145:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2151
+	BLT skip2383
 
-chunk2152:
+chunk2384:
 	ADD R2<<2, R9, R12
 	WORD $0xfc404128 // ldur d8, [x9, #4]
 	VDUP V8.D[0], V8.D2
@@ -11649,9 +12247,9 @@ chunk2152:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2152
+	BGE chunk2384
 
-skip2151:
+skip2383:
 	ADD R5<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0xfc404108 // ldur d8, [x8, #4]
@@ -11708,7 +12306,7 @@ skip2151:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2153
+	BNE skip2385
 	WORD $0x6e2afc84 // fdiv v4.4s, v4.4s, v10.4s
 	WORD $0x6e2bfca5 // fdiv v5.4s, v5.4s, v11.4s
 	WORD $0x4eaad54e // fsub v14.4s, v10.4s, v10.4s
@@ -11724,7 +12322,7 @@ skip2151:
 	VORR V10.B16, V0.B16, V0.B16
 	VORR V11.B16, V1.B16, V1.B16
 
-skip2153:
+skip2385:
 	VFMLS V4.S4, V12.S4, V6.S4
 	VFMLS V5.S4, V13.S4, V7.S4
 	VFMLS V4.S4, V8.S4, V2.S4
@@ -11763,7 +12361,7 @@ skip2153:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2154
+	BNE skip2386
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -11779,7 +12377,7 @@ skip2153:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2154:
+skip2386:
 	VFMLS V2.S4, V12.S4, V6.S4
 	VFMLS V3.S4, V13.S4, V7.S4
 	ADD R4<<0, R9, R8
@@ -11814,7 +12412,7 @@ skip2154:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2155
+	BNE skip2387
 	WORD $0x6e28fcc6 // fdiv v6.4s, v6.4s, v8.4s
 	WORD $0x6e29fce7 // fdiv v7.4s, v7.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -11830,7 +12428,7 @@ skip2154:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2155:
+skip2387:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -11897,11 +12495,11 @@ skip2155:
 	FMOVS F9, 12(R13)
 	FMOVS F4, 12(R14)
 	FMOVS F5, 12(R15)
-	B done2139
+	B done2371
 
-skip2150:
+skip2382:
 
-done2139:
+done2371:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -11914,7 +12512,7 @@ done2139:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2130
+	BNE loop2362
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -11936,16 +12534,16 @@ TEXT ·lanesUpperTransposedVectorNEONF32(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2156:
+loop2388:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2157
+	BLT skip2389
 
-chunk2158:
+chunk2390:
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -11991,9 +12589,9 @@ chunk2158:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2159
+	BLT skip2391
 
-chunk2160:
+chunk2392:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -12182,9 +12780,9 @@ chunk2160:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2160
+	BGE chunk2392
 
-skip2159:
+skip2391:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -12218,7 +12816,7 @@ skip2159:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2161
+	BNE skip2393
 	WORD $0x6e30fd08 // fdiv v8.4s, v8.4s, v16.4s
 	WORD $0x6e31fd29 // fdiv v9.4s, v9.4s, v17.4s
 	WORD $0x4eb0d60e // fsub v14.4s, v16.4s, v16.4s
@@ -12234,7 +12832,7 @@ skip2159:
 	VORR V14.B16, V0.B16, V0.B16
 	VORR V15.B16, V1.B16, V1.B16
 
-skip2161:
+skip2393:
 	VFMLS V8.S4, V12.S4, V4.S4
 	VFMLS V9.S4, V13.S4, V5.S4
 	VFMLS V8.S4, V18.S4, V10.S4
@@ -12273,7 +12871,7 @@ skip2161:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2162
+	BNE skip2394
 	WORD $0x6e2cfc84 // fdiv v4.4s, v4.4s, v12.4s
 	WORD $0x6e2dfca5 // fdiv v5.4s, v5.4s, v13.4s
 	WORD $0x4eacd58e // fsub v14.4s, v12.4s, v12.4s
@@ -12289,7 +12887,7 @@ skip2161:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2162:
+skip2394:
 	VFMLS V4.S4, V16.S4, V10.S4
 	VFMLS V5.S4, V17.S4, V11.S4
 	VFMLS V4.S4, V6.S4, V2.S4
@@ -12320,7 +12918,7 @@ skip2162:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2163
+	BNE skip2395
 	WORD $0x6e2efd4a // fdiv v10.4s, v10.4s, v14.4s
 	WORD $0x6e2ffd6b // fdiv v11.4s, v11.4s, v15.4s
 	WORD $0x4eaed5cc // fsub v12.4s, v14.4s, v14.4s
@@ -12336,7 +12934,7 @@ skip2162:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2163:
+skip2395:
 	VFMLS V10.S4, V6.S4, V2.S4
 	VFMLS V11.S4, V7.S4, V3.S4
 	ADD R5<<0, R9, R8
@@ -12363,7 +12961,7 @@ skip2163:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2164
+	BNE skip2396
 	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
 	WORD $0x6e27fc63 // fdiv v3.4s, v3.4s, v7.4s
 	WORD $0x4ea6d4cc // fsub v12.4s, v6.4s, v6.4s
@@ -12379,7 +12977,7 @@ skip2163:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2164:
+skip2396:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -12436,18 +13034,18 @@ skip2164:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2158
+	BGE chunk2390
 
-skip2157:
+skip2389:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2166
-	B done2165
+	BNE skip2398
+	B done2397
 
-skip2166:
+skip2398:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2167
+	BNE skip2399
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -12487,9 +13085,9 @@ skip2166:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2168
+	BLT skip2400
 
-chunk2169:
+chunk2401:
 	ADD R2<<2, R9, R12
 	WORD $0xbc400124 // ldur s4, [x9, #0]
 	VDUP V4.S[0], V4.S4
@@ -12618,9 +13216,9 @@ chunk2169:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2169
+	BGE chunk2401
 
-skip2168:
+skip2400:
 	ADD R2<<2, R9, R8
 	WORD $0xbc400124 // ldur s4, [x9, #0]
 	VDUP V4.S[0], V4.S4
@@ -12648,7 +13246,7 @@ skip2168:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2170
+	BNE skip2402
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d486 // fsub v6.4s, v4.4s, v4.4s
@@ -12664,7 +13262,7 @@ skip2168:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2170:
+skip2402:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -12702,12 +13300,12 @@ skip2170:
 	FMOVS F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVS F3, 0(R8)
-	B done2165
+	B done2397
 
-skip2167:
+skip2399:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2171
+	BNE skip2403
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -12749,9 +13347,9 @@ skip2167:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2172
+	BLT skip2404
 
-chunk2173:
+chunk2405:
 	ADD R2<<2, R9, R12
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -12900,9 +13498,9 @@ chunk2173:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2173
+	BGE chunk2405
 
-skip2172:
+skip2404:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -12932,7 +13530,7 @@ skip2172:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2174
+	BNE skip2406
 	WORD $0x6e2afcc6 // fdiv v6.4s, v6.4s, v10.4s
 	WORD $0x6e2bfce7 // fdiv v7.4s, v7.4s, v11.4s
 	WORD $0x4eaad548 // fsub v8.4s, v10.4s, v10.4s
@@ -12948,7 +13546,7 @@ skip2172:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2174:
+skip2406:
 	VFMLS V6.S4, V4.S4, V2.S4
 	VFMLS V7.S4, V5.S4, V3.S4
 	ADD R4<<0, R9, R8
@@ -12979,7 +13577,7 @@ skip2174:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2175
+	BNE skip2407
 	WORD $0x6e24fc42 // fdiv v2.4s, v2.4s, v4.4s
 	WORD $0x6e25fc63 // fdiv v3.4s, v3.4s, v5.4s
 	WORD $0x4ea4d488 // fsub v8.4s, v4.4s, v4.4s
@@ -12995,7 +13593,7 @@ skip2174:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2175:
+skip2407:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -13034,12 +13632,12 @@ skip2175:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done2165
+	B done2397
 
-skip2171:
+skip2403:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2176
+	BNE skip2408
 	MOVD 16(RSP), R8
 	LSL $2, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -13107,9 +13705,9 @@ skip2171:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2177
+	BLT skip2409
 
-chunk2178:
+chunk2410:
 	ADD R2<<2, R9, R12
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
@@ -13374,9 +13972,9 @@ chunk2178:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2178
+	BGE chunk2410
 
-skip2177:
+skip2409:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400128 // ldur d8, [x9, #0]
 	VDUP V8.D[0], V8.D2
@@ -13432,7 +14030,7 @@ skip2177:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2179
+	BNE skip2411
 	WORD $0x6e2cfcc6 // fdiv v6.4s, v6.4s, v12.4s
 	WORD $0x6e2dfce7 // fdiv v7.4s, v7.4s, v13.4s
 	WORD $0x4eacd58e // fsub v14.4s, v12.4s, v12.4s
@@ -13448,7 +14046,7 @@ skip2177:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2179:
+skip2411:
 	VFMLS V6.S4, V8.S4, V2.S4
 	VFMLS V7.S4, V9.S4, V3.S4
 	VFMLS V6.S4, V10.S4, V4.S4
@@ -13507,7 +14105,7 @@ skip2179:
 	VZIP1 V13.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2180
+	BNE skip2412
 	WORD $0x6e28fc42 // fdiv v2.4s, v2.4s, v8.4s
 	WORD $0x6e29fc63 // fdiv v3.4s, v3.4s, v9.4s
 	WORD $0x4ea8d50c // fsub v12.4s, v8.4s, v8.4s
@@ -13523,7 +14121,7 @@ skip2179:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2180:
+skip2412:
 	VFMLS V2.S4, V10.S4, V4.S4
 	VFMLS V3.S4, V11.S4, V5.S4
 	ADD R4<<1, R9, R8
@@ -13558,7 +14156,7 @@ skip2180:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2181
+	BNE skip2413
 	WORD $0x6e28fc84 // fdiv v4.4s, v4.4s, v8.4s
 	WORD $0x6e29fca5 // fdiv v5.4s, v5.4s, v9.4s
 	WORD $0x4ea8d50a // fsub v10.4s, v8.4s, v8.4s
@@ -13574,7 +14172,7 @@ skip2180:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2181:
+skip2413:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -13640,11 +14238,11 @@ skip2181:
 	FMOVS F9, 8(R13)
 	FMOVS F4, 8(R14)
 	FMOVS F5, 8(R15)
-	B done2165
+	B done2397
 
-skip2176:
+skip2408:
 
-done2165:
+done2397:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -13657,7 +14255,7 @@ done2165:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2156
+	BNE loop2388
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -13678,7 +14276,7 @@ TEXT ·lanesOuterNEONF32(SB), NOSPLIT, $0-8
 	VZIP1 V1.S4, V0.S4, V0.S4
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2182
+	BEQ skip2414
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -13694,10 +14292,10 @@ TEXT ·lanesOuterNEONF32(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2183:
+loop2415:
 	MOVD $0, R9
 
-strip2184:
+strip2416:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F2
@@ -13761,7 +14359,7 @@ piece6:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2185:
+row2417:
 	FMOVS (R3)(R12), F6
 	VDUP V6.S[0], V6.S4
 	VMOV V6.B16, V7.B16
@@ -13782,16 +14380,16 @@ row2185:
 	ADD $4, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2185
+	BLT row2417
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2186
+	BGE skip2418
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2184
+	B strip2416
 
-skip2186:
+skip2418:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -13803,10 +14401,10 @@ skip2186:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2183
+	BNE loop2415
 	RET
 
-skip2182:
+skip2414:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -13820,10 +14418,10 @@ skip2182:
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2187:
+loop2419:
 	MOVD $0, R7
 
-strip2188:
+strip2420:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece12
 	FMOVQ (R8), F2
@@ -13858,7 +14456,7 @@ piece11:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2189:
+row2421:
 	FMOVS (R3)(R10), F4
 	VDUP V4.S[0], V4.S4
 	VMOV V4.B16, V5.B16
@@ -13876,16 +14474,16 @@ row2189:
 	ADD $4, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2189
+	BLT row2421
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2190
+	BGE skip2422
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2188
+	B strip2420
 
-skip2190:
+skip2422:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -13893,7 +14491,7 @@ skip2190:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2187
+	BNE loop2419
 	RET
 
 // func lanesCopyNEONF32Complex(args *LaneArgs)
@@ -13909,12 +14507,12 @@ TEXT ·lanesCopyNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2191:
+loop2423:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2192:
+loop2424:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	WORD $0x3cc200a5 // ldur q5, [x5, #32]
@@ -13934,7 +14532,7 @@ loop2192:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2192
+	BNE loop2424
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -13945,7 +14543,7 @@ loop2192:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2191
+	BNE loop2423
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -13960,9 +14558,9 @@ TEXT ·lanesDotNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2193
+	BLT skip2425
 
-chunk2194:
+chunk2426:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -13986,7 +14584,7 @@ chunk2194:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2195:
+loop2427:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -14013,9 +14611,9 @@ loop2195:
 	MOVD R5, R13
 	MOVD LaneArgs_Depth+0(R1), R14
 	TST R14, R14
-	BLE skip2196
+	BLE skip2428
 
-loop2197:
+loop2429:
 	WORD $0x3cc00191 // ldur q17, [x12, #0]
 	WORD $0x3cc10192 // ldur q18, [x12, #16]
 	WORD $0x3cc20193 // ldur q19, [x12, #32]
@@ -14076,11 +14674,11 @@ loop2197:
 	ADD R7, R12, R12
 	ADD R8, R13, R13
 	SUBS $1, R14
-	BNE loop2197
+	BNE loop2429
 
-skip2196:
+skip2428:
 	TST R6, R6
-	BEQ skip2198
+	BEQ skip2430
 	WORD $0x3cc000d1 // ldur q17, [x6, #0]
 	WORD $0x3cc100d2 // ldur q18, [x6, #16]
 	WORD $0x3cc200d3 // ldur q19, [x6, #32]
@@ -14174,7 +14772,7 @@ skip2196:
 	VFMLA V19.S4, V23.S4, V15.S4
 	VFMLA V20.S4, V24.S4, V16.S4
 
-skip2198:
+skip2430:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R12
@@ -14203,7 +14801,7 @@ skip2198:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R6, R6
 	SUBS $1, R11
-	BNE loop2195
+	BNE loop2427
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -14212,18 +14810,18 @@ skip2198:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2194
+	BGE chunk2426
 
-skip2193:
+skip2425:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2200
-	B done2199
+	BNE skip2432
+	B done2431
 
-skip2200:
+skip2432:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2201
+	BNE skip2433
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14245,7 +14843,7 @@ skip2200:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2202:
+loop2434:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -14254,9 +14852,9 @@ loop2202:
 	MOVD R5, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2203
+	BLE skip2435
 
-loop2204:
+loop2436:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	WORD $0x3cc20147 // ldur q7, [x10, #32]
@@ -14278,11 +14876,11 @@ loop2204:
 	ADD R7, R10, R10
 	ADD R8, R11, R11
 	SUBS $1, R12
-	BNE loop2204
+	BNE loop2436
 
-skip2203:
+skip2435:
 	TST R6, R6
-	BEQ skip2205
+	BEQ skip2437
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
 	WORD $0x3cc100c6 // ldur q6, [x6, #16]
 	WORD $0x3cc200c7 // ldur q7, [x6, #32]
@@ -14340,7 +14938,7 @@ skip2203:
 	VFMLA V7.S4, V11.S4, V3.S4
 	VFMLA V8.S4, V12.S4, V4.S4
 
-skip2205:
+skip2437:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -14357,13 +14955,13 @@ skip2205:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R6, R6
 	SUBS $1, R9
-	BNE loop2202
-	B done2199
+	BNE loop2434
+	B done2431
 
-skip2201:
+skip2433:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2206
+	BNE skip2438
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14386,7 +14984,7 @@ skip2201:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2207:
+loop2439:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -14401,9 +14999,9 @@ loop2207:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2208
+	BLE skip2440
 
-loop2209:
+loop2441:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	WORD $0x3cc2016b // ldur q11, [x11, #32]
@@ -14438,11 +15036,11 @@ loop2209:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2209
+	BNE loop2441
 
-skip2208:
+skip2440:
 	TST R6, R6
-	BEQ skip2210
+	BEQ skip2442
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -14512,7 +15110,7 @@ skip2208:
 	VFMLA V11.S4, V15.S4, V7.S4
 	VFMLA V12.S4, V16.S4, V8.S4
 
-skip2210:
+skip2442:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -14533,13 +15131,13 @@ skip2210:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2207
-	B done2199
+	BNE loop2439
+	B done2431
 
-skip2206:
+skip2438:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2211
+	BNE skip2443
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14562,7 +15160,7 @@ skip2206:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2212:
+loop2444:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -14583,9 +15181,9 @@ loop2212:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2213
+	BLE skip2445
 
-loop2214:
+loop2446:
 	WORD $0x3cc0016d // ldur q13, [x11, #0]
 	WORD $0x3cc1016e // ldur q14, [x11, #16]
 	WORD $0x3cc2016f // ldur q15, [x11, #32]
@@ -14633,11 +15231,11 @@ loop2214:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2214
+	BNE loop2446
 
-skip2213:
+skip2445:
 	TST R6, R6
-	BEQ skip2215
+	BEQ skip2447
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	WORD $0x3cc100ce // ldur q14, [x6, #16]
 	WORD $0x3cc200cf // ldur q15, [x6, #32]
@@ -14719,7 +15317,7 @@ skip2213:
 	VFMLA V15.S4, V19.S4, V11.S4
 	VFMLA V16.S4, V20.S4, V12.S4
 
-skip2215:
+skip2447:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -14744,12 +15342,12 @@ skip2215:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2212
-	B done2199
+	BNE loop2444
+	B done2431
 
-skip2211:
+skip2443:
 
-done2199:
+done2431:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -14764,9 +15362,9 @@ TEXT ·lanesSubstituteNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2216
+	BLT skip2448
 
-chunk2217:
+chunk2449:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -14784,7 +15382,7 @@ chunk2217:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2218:
+loop2450:
 	MOVD R5, R11
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -14811,9 +15409,9 @@ loop2218:
 	MOVD R4, R12
 	MOVD 16(RSP), R13
 	TST R13, R13
-	BLE skip2219
+	BLE skip2451
 
-loop2220:
+loop2452:
 	WORD $0x3cc00190 // ldur q16, [x12, #0]
 	WORD $0x3cc10191 // ldur q17, [x12, #16]
 	WORD $0x3cc20192 // ldur q18, [x12, #32]
@@ -14872,13 +15470,13 @@ loop2220:
 	ADD R6, R12, R12
 	ADD R7, R11, R11
 	SUBS $1, R13
-	BNE loop2220
+	BNE loop2452
 
-skip2219:
+skip2451:
 	MOVD R3, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2221
+	BEQ skip2453
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	WORD $0x3cc20172 // ldur q18, [x11, #32]
@@ -14936,7 +15534,7 @@ skip2219:
 	VFMLA V18.S4, V22.S4, V2.S4
 	VFMLA V19.S4, V23.S4, V3.S4
 
-skip2221:
+skip2453:
 	FSTPQ (F0, F1), 0(R12)
 	FSTPQ (F2, F3), 32(R12)
 	ADD R8<<0, R11, R13
@@ -14983,7 +15581,7 @@ skip2221:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2222
+	BEQ skip2454
 	ADD R8<<0, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -15042,7 +15640,7 @@ skip2221:
 	VFMLA V2.S4, V18.S4, V6.S4
 	VFMLA V3.S4, V19.S4, V7.S4
 
-skip2222:
+skip2454:
 	FSTPQ (F4, F5), 0(R12)
 	FSTPQ (F6, F7), 32(R12)
 	ADD R8<<1, R11, R13
@@ -15076,7 +15674,7 @@ skip2222:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2223
+	BEQ skip2455
 	ADD R8<<1, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -15135,7 +15733,7 @@ skip2222:
 	VFMLA V2.S4, V6.S4, V10.S4
 	VFMLA V3.S4, V7.S4, V11.S4
 
-skip2223:
+skip2455:
 	FSTPQ (F8, F9), 0(R12)
 	FSTPQ (F10, F11), 32(R12)
 	ADD R9<<0, R11, R13
@@ -15156,7 +15754,7 @@ skip2223:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2224
+	BEQ skip2456
 	ADD R9<<0, R11, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
@@ -15215,7 +15813,7 @@ skip2223:
 	VFMLA V2.S4, V6.S4, V14.S4
 	VFMLA V3.S4, V7.S4, V15.S4
 
-skip2224:
+skip2456:
 	FSTPQ (F12, F13), 0(R12)
 	FSTPQ (F14, F15), 32(R12)
 	PRFM 0(R2), PLDL2KEEP
@@ -15230,7 +15828,7 @@ skip2224:
 	MOVD LaneArgs_M+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2218
+	BNE loop2450
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -15239,18 +15837,18 @@ skip2224:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2217
+	BGE chunk2449
 
-skip2216:
+skip2448:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2226
-	B done2225
+	BNE skip2458
+	B done2457
 
-skip2226:
+skip2458:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2227
+	BNE skip2459
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -15266,7 +15864,7 @@ skip2226:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2228:
+loop2460:
 	MOVD R5, R9
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -15275,9 +15873,9 @@ loop2228:
 	MOVD R4, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2229
+	BLE skip2461
 
-loop2230:
+loop2462:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -15297,12 +15895,12 @@ loop2230:
 	ADD R6, R10, R10
 	ADD R7, R9, R9
 	SUBS $1, R11
-	BNE loop2230
+	BNE loop2462
 
-skip2229:
+skip2461:
 	MOVD LaneArgs_D+0(R1), R10
 	CMP $0, R10
-	BEQ skip2231
+	BEQ skip2463
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x3cc20126 // ldur q6, [x9, #32]
@@ -15360,7 +15958,7 @@ skip2229:
 	VFMLA V6.S4, V10.S4, V2.S4
 	VFMLA V7.S4, V11.S4, V3.S4
 
-skip2231:
+skip2463:
 	FSTPQ (F0, F1), 0(R3)
 	FSTPQ (F2, F3), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -15375,13 +15973,13 @@ skip2231:
 	MOVD LaneArgs_M+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2228
-	B done2225
+	BNE loop2460
+	B done2457
 
-skip2227:
+skip2459:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2232
+	BNE skip2464
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -15398,7 +15996,7 @@ skip2227:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2233:
+loop2465:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -15413,9 +16011,9 @@ loop2233:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2234
+	BLE skip2466
 
-loop2235:
+loop2467:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc2016a // ldur q10, [x11, #32]
@@ -15448,13 +16046,13 @@ loop2235:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2235
+	BNE loop2467
 
-skip2234:
+skip2466:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2236
+	BEQ skip2468
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -15512,7 +16110,7 @@ skip2234:
 	VFMLA V10.S4, V14.S4, V2.S4
 	VFMLA V11.S4, V15.S4, V3.S4
 
-skip2236:
+skip2468:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -15533,7 +16131,7 @@ skip2236:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2237
+	BEQ skip2469
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -15592,7 +16190,7 @@ skip2236:
 	VFMLA V2.S4, V10.S4, V6.S4
 	VFMLA V3.S4, V11.S4, V7.S4
 
-skip2237:
+skip2469:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -15607,13 +16205,13 @@ skip2237:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2233
-	B done2225
+	BNE loop2465
+	B done2457
 
-skip2232:
+skip2464:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2238
+	BNE skip2470
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -15630,7 +16228,7 @@ skip2232:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2239:
+loop2471:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -15651,9 +16249,9 @@ loop2239:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2240
+	BLE skip2472
 
-loop2241:
+loop2473:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -15699,13 +16297,13 @@ loop2241:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2241
+	BNE loop2473
 
-skip2240:
+skip2472:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2242
+	BEQ skip2474
 	WORD $0x3cc0014c // ldur q12, [x10, #0]
 	WORD $0x3cc1014d // ldur q13, [x10, #16]
 	WORD $0x3cc2014e // ldur q14, [x10, #32]
@@ -15763,7 +16361,7 @@ skip2240:
 	VFMLA V14.S4, V18.S4, V2.S4
 	VFMLA V15.S4, V19.S4, V3.S4
 
-skip2242:
+skip2474:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -15797,7 +16395,7 @@ skip2242:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2243
+	BEQ skip2475
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
@@ -15856,7 +16454,7 @@ skip2242:
 	VFMLA V2.S4, V14.S4, V6.S4
 	VFMLA V3.S4, V15.S4, V7.S4
 
-skip2243:
+skip2475:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	ADD R8<<1, R10, R12
@@ -15877,7 +16475,7 @@ skip2243:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2244
+	BEQ skip2476
 	ADD R8<<1, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -15936,7 +16534,7 @@ skip2243:
 	VFMLA V2.S4, V6.S4, V10.S4
 	VFMLA V3.S4, V7.S4, V11.S4
 
-skip2244:
+skip2476:
 	FSTPQ (F8, F9), 0(R11)
 	FSTPQ (F10, F11), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -15951,12 +16549,12 @@ skip2244:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2239
-	B done2225
+	BNE loop2471
+	B done2457
 
-skip2238:
+skip2470:
 
-done2225:
+done2457:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -15971,7 +16569,7 @@ TEXT ·lanesPivotNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 16(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2245:
+loop2477:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -15989,9 +16587,9 @@ loop2245:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip2246
+	BLE skip2478
 
-loop2247:
+loop2479:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.S4, V6.S4, V6.S4
@@ -16012,9 +16610,9 @@ loop2247:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop2247
+	BNE loop2479
 
-skip2246:
+skip2478:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e212843 // sqxtun v3.8b, v2.8h
@@ -16030,7 +16628,273 @@ skip2246:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2245
+	BNE loop2477
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesEliminateNEONF32Complex(args *LaneArgs)
+TEXT ·lanesEliminateNEONF32Complex(SB), NOSPLIT, $32-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD $0, R3
+	MOVD R3, 16(RSP)
+	MOVD LaneArgs_Width+0(R1), R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $2, R3
+	BLT skip2480
+
+chunk2481:
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $64, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 16(R0), F0
+	MOVD LaneArgs_Across+0(R1), R6
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop2482:
+	WORD $0xfc400081 // ldur d1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V2.S4
+	VUXTL2 V1.H8, V1.S4
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc20065 // ldur q5, [x3, #32]
+	WORD $0x3cc30066 // ldur q6, [x3, #48]
+	WORD $0x3cc00067 // ldur q7, [x3, #0]
+	WORD $0x3cc10068 // ldur q8, [x3, #16]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	WORD $0x3cc4006b // ldur q11, [x3, #64]
+	WORD $0x3cc5006c // ldur q12, [x3, #80]
+	WORD $0x3cc6006d // ldur q13, [x3, #96]
+	WORD $0x3cc7006e // ldur q14, [x3, #112]
+	WORD $0x3cc4006f // ldur q15, [x3, #64]
+	WORD $0x3cc50070 // ldur q16, [x3, #80]
+	WORD $0x3cc60071 // ldur q17, [x3, #96]
+	WORD $0x3cc70072 // ldur q18, [x3, #112]
+	MOVD R3, R8
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2483:
+	ADD R6, R8, R8
+	VADD V0.S4, V19.S4, V19.S4
+	VCMEQ V19.S4, V2.S4, V20.S4
+	VCMEQ V19.S4, V1.S4, V21.S4
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	VBIT V20.B16, V22.B16, V7.B16
+	WORD $0x3cc10116 // ldur q22, [x8, #16]
+	VBIT V21.B16, V22.B16, V8.B16
+	WORD $0x3cc20116 // ldur q22, [x8, #32]
+	VBIT V20.B16, V22.B16, V9.B16
+	WORD $0x3cc30116 // ldur q22, [x8, #48]
+	VBIT V21.B16, V22.B16, V10.B16
+	WORD $0x3cc40116 // ldur q22, [x8, #64]
+	VBIT V20.B16, V22.B16, V15.B16
+	WORD $0x3cc50116 // ldur q22, [x8, #80]
+	VBIT V21.B16, V22.B16, V16.B16
+	WORD $0x3cc60116 // ldur q22, [x8, #96]
+	VBIT V20.B16, V22.B16, V17.B16
+	WORD $0x3cc70114 // ldur q20, [x8, #112]
+	VBIT V21.B16, V20.B16, V18.B16
+	SUBS $1, R9
+	BNE loop2483
+	MOVD R5, R8
+	MOVD R3, R9
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop2484:
+	ADD R6, R9, R9
+	VADD V0.S4, V19.S4, V19.S4
+	VCMEQ V19.S4, V2.S4, V20.S4
+	VCMEQ V19.S4, V1.S4, V21.S4
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	WORD $0x3cc10117 // ldur q23, [x8, #16]
+	WORD $0x3cc20118 // ldur q24, [x8, #32]
+	WORD $0x3cc30119 // ldur q25, [x8, #48]
+	WORD $0x3cc0013a // ldur q26, [x9, #0]
+	WORD $0x3cc1013b // ldur q27, [x9, #16]
+	WORD $0x3cc2013c // ldur q28, [x9, #32]
+	WORD $0x3cc3013d // ldur q29, [x9, #48]
+	VBIT V20.B16, V3.B16, V26.B16
+	VBIT V21.B16, V4.B16, V27.B16
+	VBIT V20.B16, V5.B16, V28.B16
+	VBIT V21.B16, V6.B16, V29.B16
+	VFMLS V7.S4, V22.S4, V26.S4
+	VFMLS V8.S4, V23.S4, V27.S4
+	VFMLS V9.S4, V22.S4, V28.S4
+	VFMLS V10.S4, V23.S4, V29.S4
+	VFMLA V9.S4, V24.S4, V26.S4
+	VFMLA V10.S4, V25.S4, V27.S4
+	VFMLS V7.S4, V24.S4, V28.S4
+	VFMLS V8.S4, V25.S4, V29.S4
+	FSTPQ (F26, F27), 0(R9)
+	FSTPQ (F28, F29), 32(R9)
+	WORD $0x3cc4013a // ldur q26, [x9, #64]
+	WORD $0x3cc5013b // ldur q27, [x9, #80]
+	WORD $0x3cc6013c // ldur q28, [x9, #96]
+	WORD $0x3cc7013d // ldur q29, [x9, #112]
+	VBIT V20.B16, V11.B16, V26.B16
+	VBIT V21.B16, V12.B16, V27.B16
+	VBIT V20.B16, V13.B16, V28.B16
+	VBIT V21.B16, V14.B16, V29.B16
+	VFMLS V15.S4, V22.S4, V26.S4
+	VFMLS V16.S4, V23.S4, V27.S4
+	VFMLS V17.S4, V22.S4, V28.S4
+	VFMLS V18.S4, V23.S4, V29.S4
+	VFMLA V17.S4, V24.S4, V26.S4
+	VFMLA V18.S4, V25.S4, V27.S4
+	VFMLS V15.S4, V24.S4, V28.S4
+	VFMLS V16.S4, V25.S4, V29.S4
+	FSTPQ (F26, F27), 64(R9)
+	FSTPQ (F28, F29), 96(R9)
+	MOVD LaneArgs_D+8(R1), R11
+	ADD R11, R8, R8
+	SUBS $1, R10
+	BNE loop2484
+	FSTPQ (F7, F8), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	FSTPQ (F15, F16), 64(R3)
+	FSTPQ (F17, F18), 96(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R5, R5
+	SUBS $1, R7
+	BNE loop2482
+	MOVD 16(RSP), R3
+	ADD $2, R3, R3
+	MOVD R3, 16(RSP)
+	MOVD 24(RSP), R3
+	SUB $2, R3, R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $2, R3
+	BGE chunk2481
+
+skip2480:
+	MOVD 24(RSP), R3
+	CMP $0, R3
+	BNE skip2486
+	B done2485
+
+skip2486:
+	MOVD 24(RSP), R3
+	CMP $1, R3
+	BNE skip2487
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $64, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 16(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop2488:
+	WORD $0xfc400081 // ldur d1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V2.S4
+	VUXTL2 V1.H8, V1.S4
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc20065 // ldur q5, [x3, #32]
+	WORD $0x3cc30066 // ldur q6, [x3, #48]
+	WORD $0x3cc00067 // ldur q7, [x3, #0]
+	WORD $0x3cc10068 // ldur q8, [x3, #16]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	MOVD R3, R7
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop2489:
+	ADD R0, R7, R7
+	VADD V0.S4, V11.S4, V11.S4
+	VCMEQ V11.S4, V2.S4, V12.S4
+	VCMEQ V11.S4, V1.S4, V13.S4
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	VBIT V12.B16, V14.B16, V7.B16
+	WORD $0x3cc100ee // ldur q14, [x7, #16]
+	VBIT V13.B16, V14.B16, V8.B16
+	WORD $0x3cc200ee // ldur q14, [x7, #32]
+	VBIT V12.B16, V14.B16, V9.B16
+	WORD $0x3cc300ec // ldur q12, [x7, #48]
+	VBIT V13.B16, V12.B16, V10.B16
+	SUBS $1, R8
+	BNE loop2489
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2490:
+	ADD R0, R8, R8
+	VADD V0.S4, V11.S4, V11.S4
+	VCMEQ V11.S4, V2.S4, V12.S4
+	VCMEQ V11.S4, V1.S4, V13.S4
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	WORD $0x3cc100ef // ldur q15, [x7, #16]
+	WORD $0x3cc200f0 // ldur q16, [x7, #32]
+	WORD $0x3cc300f1 // ldur q17, [x7, #48]
+	WORD $0x3cc00112 // ldur q18, [x8, #0]
+	WORD $0x3cc10113 // ldur q19, [x8, #16]
+	WORD $0x3cc20114 // ldur q20, [x8, #32]
+	WORD $0x3cc30115 // ldur q21, [x8, #48]
+	VBIT V12.B16, V3.B16, V18.B16
+	VBIT V13.B16, V4.B16, V19.B16
+	VBIT V12.B16, V5.B16, V20.B16
+	VBIT V13.B16, V6.B16, V21.B16
+	VFMLS V7.S4, V14.S4, V18.S4
+	VFMLS V8.S4, V15.S4, V19.S4
+	VFMLS V9.S4, V14.S4, V20.S4
+	VFMLS V10.S4, V15.S4, V21.S4
+	VFMLA V9.S4, V16.S4, V18.S4
+	VFMLA V10.S4, V17.S4, V19.S4
+	VFMLS V7.S4, V16.S4, V20.S4
+	VFMLS V8.S4, V17.S4, V21.S4
+	FSTPQ (F18, F19), 0(R8)
+	FSTPQ (F20, F21), 32(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop2490
+	FSTPQ (F7, F8), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2488
+	B done2485
+
+skip2487:
+
+done2485:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16046,7 +16910,7 @@ TEXT ·lanesDivideNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2248:
+loop2491:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x3cc20085 // ldur q5, [x4, #32]
@@ -16104,7 +16968,7 @@ loop2248:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2249:
+loop2492:
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -16126,7 +16990,7 @@ loop2249:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2249
+	BNE loop2492
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16137,7 +17001,7 @@ loop2249:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2248
+	BNE loop2491
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16152,7 +17016,7 @@ TEXT ·lanesRootNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 32(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2250:
+loop2493:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -16166,9 +17030,9 @@ loop2250:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2251
+	BLE skip2494
 
-loop2252:
+loop2495:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -16186,9 +17050,9 @@ loop2252:
 	FSTPQ (F0, F0), 0(R5)
 	FSTPQ (F0, F0), 32(R5)
 	SUBS $1, R7
-	BNE loop2252
+	BNE loop2495
 
-skip2251:
+skip2494:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16199,7 +17063,7 @@ skip2251:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2250
+	BNE loop2493
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16212,11 +17076,11 @@ TEXT ·lanesCheckNEONF32Complex(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2253:
+loop2496:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2254:
+loop2497:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x3cc200c2 // ldur q2, [x6, #32]
@@ -16249,7 +17113,7 @@ loop2254:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2254
+	BNE loop2497
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16258,7 +17122,7 @@ loop2254:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop2253
+	BNE loop2496
 	MOVD R4, LaneArgs_Bad+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -16272,36 +17136,254 @@ TEXT ·lanesPeaksNEONF32Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R4
 	FMOVQ 0(R0), F0
 	VMOVI $0, V1.B16
-	MOVD LaneArgs_Blocks+0(R1), R0
+	MOVD LaneArgs_Across+0(R1), R0
+	ADD R0<<1, R0, R5
+	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2255:
-	MOVD R3, R5
-	MOVD LaneArgs_Width+0(R1), R6
+loop2498:
+	MOVD R3, R7
+	MOVD LaneArgs_Width+0(R1), R8
 
-loop2256:
-	FSTPQ (F1, F1), 0(R5)
-	FSTPQ (F1, F1), 64(R5)
-	FSTPQ (F1, F1), 96(R5)
-	MOVD LaneArgs_Y+8(R1), R7
-	ADD R7, R5, R5
-	SUBS $1, R6
-	BNE loop2256
-	MOVD R4, R5
-	MOVD R3, R6
-	MOVD LaneArgs_Width+0(R1), R7
+loop2499:
+	FSTPQ (F1, F1), 0(R7)
+	FSTPQ (F1, F1), 64(R7)
+	FSTPQ (F1, F1), 96(R7)
+	MOVD LaneArgs_Y+8(R1), R9
+	ADD R9, R7, R7
+	SUBS $1, R8
+	BNE loop2499
+	MOVD R4, R7
+	MOVD R3, R8
+	MOVD LaneArgs_Width+0(R1), R9
+	CMP $4, R9
+	BLT skip2500
 
-loop2257:
+chunk2501:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD R3, R8
-	MOVD R5, R9
-	MOVD LaneArgs_Depth+0(R1), R10
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
 
-loop2258:
-	WORD $0x3cc00124 // ldur q4, [x9, #0]
-	WORD $0x3cc10125 // ldur q5, [x9, #16]
-	WORD $0x3cc20126 // ldur q6, [x9, #32]
-	WORD $0x3cc30127 // ldur q7, [x9, #48]
+loop2502:
+	WORD $0x3cc0014a // ldur q10, [x10, #0]
+	WORD $0x3cc1014b // ldur q11, [x10, #16]
+	WORD $0x3cc2014c // ldur q12, [x10, #32]
+	WORD $0x3cc3014d // ldur q13, [x10, #48]
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x6eace54e // fcmgt v14.4s, v10.4s, v12.4s
+	VBSL V12.B16, V10.B16, V14.B16
+	WORD $0x6eade56a // fcmgt v10.4s, v11.4s, v13.4s
+	VBSL V13.B16, V11.B16, V10.B16
+	WORD $0x6eaee44b // fcmgt v11.4s, v2.4s, v14.4s
+	VBSL V14.B16, V2.B16, V11.B16
+	WORD $0x6eaae46c // fcmgt v12.4s, v3.4s, v10.4s
+	VBSL V10.B16, V3.B16, V12.B16
+	VMOV V11.B16, V2.B16
+	VMOV V12.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001ab // ldur q11, [x13, #0]
+	WORD $0x3cc101ac // ldur q12, [x13, #16]
+	WORD $0x3cc201ad // ldur q13, [x13, #32]
+	WORD $0x3cc301af // ldur q15, [x13, #48]
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eade570 // fcmgt v16.4s, v11.4s, v13.4s
+	VBSL V13.B16, V11.B16, V16.B16
+	WORD $0x6eafe58b // fcmgt v11.4s, v12.4s, v15.4s
+	VBSL V15.B16, V12.B16, V11.B16
+	WORD $0x6eb0e48c // fcmgt v12.4s, v4.4s, v16.4s
+	VBSL V16.B16, V4.B16, V12.B16
+	WORD $0x6eabe4ad // fcmgt v13.4s, v5.4s, v11.4s
+	VBSL V11.B16, V5.B16, V13.B16
+	VMOV V12.B16, V4.B16
+	VMOV V13.B16, V5.B16
+	ADD R0<<1, R10, R13
+	WORD $0x3cc001ac // ldur q12, [x13, #0]
+	WORD $0x3cc101ad // ldur q13, [x13, #16]
+	WORD $0x3cc201af // ldur q15, [x13, #32]
+	WORD $0x3cc301b1 // ldur q17, [x13, #48]
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x6eafe592 // fcmgt v18.4s, v12.4s, v15.4s
+	VBSL V15.B16, V12.B16, V18.B16
+	WORD $0x6eb1e5ac // fcmgt v12.4s, v13.4s, v17.4s
+	VBSL V17.B16, V13.B16, V12.B16
+	WORD $0x6eb2e4cd // fcmgt v13.4s, v6.4s, v18.4s
+	VBSL V18.B16, V6.B16, V13.B16
+	WORD $0x6eace4ef // fcmgt v15.4s, v7.4s, v12.4s
+	VBSL V12.B16, V7.B16, V15.B16
+	VMOV V13.B16, V6.B16
+	VMOV V15.B16, V7.B16
+	ADD R5<<0, R10, R13
+	WORD $0x3cc001ad // ldur q13, [x13, #0]
+	WORD $0x3cc101af // ldur q15, [x13, #16]
+	WORD $0x3cc201b1 // ldur q17, [x13, #32]
+	WORD $0x3cc301b3 // ldur q19, [x13, #48]
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
+	WORD $0x6eb1e5b4 // fcmgt v20.4s, v13.4s, v17.4s
+	VBSL V17.B16, V13.B16, V20.B16
+	WORD $0x6eb3e5ed // fcmgt v13.4s, v15.4s, v19.4s
+	VBSL V19.B16, V15.B16, V13.B16
+	WORD $0x6eb4e50f // fcmgt v15.4s, v8.4s, v20.4s
+	VBSL V20.B16, V8.B16, V15.B16
+	WORD $0x6eade531 // fcmgt v17.4s, v9.4s, v13.4s
+	VBSL V13.B16, V9.B16, V17.B16
+	VMOV V15.B16, V8.B16
+	VMOV V17.B16, V9.B16
+	WORD $0x6eb0e5cf // fcmgt v15.4s, v14.4s, v16.4s
+	VBSL V16.B16, V14.B16, V15.B16
+	WORD $0x6eabe54e // fcmgt v14.4s, v10.4s, v11.4s
+	VBSL V11.B16, V10.B16, V14.B16
+	WORD $0x6eb4e64a // fcmgt v10.4s, v18.4s, v20.4s
+	VBSL V20.B16, V18.B16, V10.B16
+	WORD $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	VBSL V13.B16, V12.B16, V11.B16
+	WORD $0x6eaae5ec // fcmgt v12.4s, v15.4s, v10.4s
+	VBSL V10.B16, V15.B16, V12.B16
+	WORD $0x6eabe5ca // fcmgt v10.4s, v14.4s, v11.4s
+	VBSL V11.B16, V14.B16, V10.B16
+	WORD $0x3cc0016b // ldur q11, [x11, #0]
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	VBSL V11.B16, V12.B16, V13.B16
+	WORD $0x3cc1016b // ldur q11, [x11, #16]
+	WORD $0x6eabe54c // fcmgt v12.4s, v10.4s, v11.4s
+	VBSL V11.B16, V10.B16, V12.B16
+	FSTPQ (F13, F12), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2502
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F6, F7), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F8, F9), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<2, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE chunk2501
+
+skip2500:
+	CMP $2, R9
+	BLT skip2503
+
+chunk2504:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop2505:
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x3cc20148 // ldur q8, [x10, #32]
+	WORD $0x3cc30149 // ldur q9, [x10, #48]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601d08 // bic v8.16b, v8.16b, v0.16b
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x6ea8e4ca // fcmgt v10.4s, v6.4s, v8.4s
+	VBSL V8.B16, V6.B16, V10.B16
+	WORD $0x6ea9e4e6 // fcmgt v6.4s, v7.4s, v9.4s
+	VBSL V9.B16, V7.B16, V6.B16
+	WORD $0x6eaae447 // fcmgt v7.4s, v2.4s, v10.4s
+	VBSL V10.B16, V2.B16, V7.B16
+	WORD $0x6ea6e468 // fcmgt v8.4s, v3.4s, v6.4s
+	VBSL V6.B16, V3.B16, V8.B16
+	VMOV V7.B16, V2.B16
+	VMOV V8.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001a7 // ldur q7, [x13, #0]
+	WORD $0x3cc101a8 // ldur q8, [x13, #16]
+	WORD $0x3cc201a9 // ldur q9, [x13, #32]
+	WORD $0x3cc301ab // ldur q11, [x13, #48]
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601d08 // bic v8.16b, v8.16b, v0.16b
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	VBSL V9.B16, V7.B16, V12.B16
+	WORD $0x6eabe507 // fcmgt v7.4s, v8.4s, v11.4s
+	VBSL V11.B16, V8.B16, V7.B16
+	WORD $0x6eace488 // fcmgt v8.4s, v4.4s, v12.4s
+	VBSL V12.B16, V4.B16, V8.B16
+	WORD $0x6ea7e4a9 // fcmgt v9.4s, v5.4s, v7.4s
+	VBSL V7.B16, V5.B16, V9.B16
+	VMOV V8.B16, V4.B16
+	VMOV V9.B16, V5.B16
+	WORD $0x6eace548 // fcmgt v8.4s, v10.4s, v12.4s
+	VBSL V12.B16, V10.B16, V8.B16
+	WORD $0x6ea7e4c9 // fcmgt v9.4s, v6.4s, v7.4s
+	VBSL V7.B16, V6.B16, V9.B16
+	WORD $0x3cc00166 // ldur q6, [x11, #0]
+	WORD $0x6ea6e507 // fcmgt v7.4s, v8.4s, v6.4s
+	VBSL V6.B16, V8.B16, V7.B16
+	WORD $0x3cc10166 // ldur q6, [x11, #16]
+	WORD $0x6ea6e528 // fcmgt v8.4s, v9.4s, v6.4s
+	VBSL V6.B16, V9.B16, V8.B16
+	FSTPQ (F7, F8), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2505
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<1, R7, R7
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGE chunk2504
+
+skip2503:
+	CMP $1, R9
+	BLT skip2506
+
+chunk2507:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop2508:
+	WORD $0x3cc00144 // ldur q4, [x10, #0]
+	WORD $0x3cc10145 // ldur q5, [x10, #16]
+	WORD $0x3cc20146 // ldur q6, [x10, #32]
+	WORD $0x3cc30147 // ldur q7, [x10, #48]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
@@ -16316,37 +17398,39 @@ loop2258:
 	VBSL V4.B16, V3.B16, V6.B16
 	VMOV V5.B16, V2.B16
 	VMOV V6.B16, V3.B16
-	WORD $0x3cc00105 // ldur q5, [x8, #0]
+	WORD $0x3cc00165 // ldur q5, [x11, #0]
 	WORD $0x6ea5e506 // fcmgt v6.4s, v8.4s, v5.4s
 	VBSL V5.B16, V8.B16, V6.B16
-	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x3cc10165 // ldur q5, [x11, #16]
 	WORD $0x6ea5e487 // fcmgt v7.4s, v4.4s, v5.4s
 	VBSL V5.B16, V4.B16, V7.B16
-	FSTPQ (F6, F7), 0(R8)
-	MOVD LaneArgs_Y+8(R1), R11
-	ADD R11, R8, R8
-	MOVD LaneArgs_M+8(R1), R11
-	ADD R11, R9, R9
-	SUBS $1, R10
-	BNE loop2258
-	FSTPQ (F2, F3), 32(R6)
-	MOVD LaneArgs_Across+0(R1), R8
-	ADD R8, R5, R5
-	MOVD LaneArgs_Y+8(R1), R8
-	ADD R8, R6, R6
-	SUBS $1, R7
-	BNE loop2257
+	FSTPQ (F6, F7), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2508
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<0, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE chunk2507
+
+skip2506:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R5
-	ADD R5, R2, R2
-	MOVD LaneArgs_Y+16(R1), R5
-	ADD R5, R3, R3
-	MOVD LaneArgs_M+16(R1), R5
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop2255
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_M+16(R1), R7
+	ADD R7, R4, R4
+	SUBS $1, R6
+	BNE loop2498
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16361,13 +17445,13 @@ TEXT ·lanesRaiseNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 0(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2259:
+loop2509:
 	MOVD R3, R6
 	MOVD R5, R7
 	MOVD R4, R8
 	MOVD LaneArgs_Width+0(R1), R9
 
-loop2260:
+loop2510:
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x3cc10102 // ldur q2, [x8, #16]
 	WORD $0x3cc20103 // ldur q3, [x8, #32]
@@ -16401,7 +17485,7 @@ loop2260:
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2260
+	BNE loop2510
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16414,7 +17498,7 @@ loop2260:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2259
+	BNE loop2509
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16433,221 +17517,209 @@ TEXT ·lanesScreenNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVD LaneArgs_Im+0(R1), F2
 	FCVTDS F2, F2
 	VDUP V2.S[0], V2.S4
+	FMOVQ 16(R0), F3
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2261:
-	FMOVQ 32(R0), F3
-	VMOV V3.B16, V4.B16
-	VMOVI $0, V5.B16
+loop2511:
+	FMOVQ 32(R0), F4
+	VMOV V4.B16, V5.B16
 	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD LaneArgs_Width+0(R1), R8
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R6, R11
 
-row2262:
+row2512:
 	SUBS $1, R8
 	MOVD LaneArgs_Depth+0(R1), R12
 	CMP R8, R12
 	CSEL HI, R8, R12, R12
-	WORD $0x3cc00147 // ldur q7, [x10, #0]
-	WORD $0x3cc10148 // ldur q8, [x10, #16]
-	WORD $0x3cc20149 // ldur q9, [x10, #32]
-	WORD $0x3cc3014a // ldur q10, [x10, #48]
-	WORD $0x3cc4012b // ldur q11, [x9, #64]
-	WORD $0x3cc5012c // ldur q12, [x9, #80]
-	WORD $0x3cc6012d // ldur q13, [x9, #96]
-	WORD $0x3cc7012e // ldur q14, [x9, #112]
-	WORD $0x3cc2012f // ldur q15, [x9, #32]
-	WORD $0x3cc30130 // ldur q16, [x9, #48]
-	WORD $0x4e601cf1 // bic v17.16b, v7.16b, v0.16b
+	WORD $0x3cc00148 // ldur q8, [x10, #0]
+	WORD $0x3cc10149 // ldur q9, [x10, #16]
+	WORD $0x3cc2014a // ldur q10, [x10, #32]
+	WORD $0x3cc3014b // ldur q11, [x10, #48]
+	WORD $0x3cc4012c // ldur q12, [x9, #64]
+	WORD $0x3cc5012d // ldur q13, [x9, #80]
+	WORD $0x3cc6012e // ldur q14, [x9, #96]
+	WORD $0x3cc7012f // ldur q15, [x9, #112]
+	WORD $0x3cc20130 // ldur q16, [x9, #32]
+	WORD $0x3cc30131 // ldur q17, [x9, #48]
 	WORD $0x4e601d12 // bic v18.16b, v8.16b, v0.16b
 	WORD $0x4e601d33 // bic v19.16b, v9.16b, v0.16b
 	WORD $0x4e601d54 // bic v20.16b, v10.16b, v0.16b
-	WORD $0x6eb3e635 // fcmgt v21.4s, v17.4s, v19.4s
-	VBSL V19.B16, V17.B16, V21.B16
-	WORD $0x6eb4e651 // fcmgt v17.4s, v18.4s, v20.4s
-	VBSL V20.B16, V18.B16, V17.B16
-	VMOV V21.B16, V18.B16
-	VMOV V17.B16, V19.B16
-	WORD $0x4f8151f2 // fmls v18.4s, v15.4s, v1.s[0]
+	WORD $0x4e601d75 // bic v21.16b, v11.16b, v0.16b
+	WORD $0x6eb4e656 // fcmgt v22.4s, v18.4s, v20.4s
+	VBSL V20.B16, V18.B16, V22.B16
+	WORD $0x6eb5e672 // fcmgt v18.4s, v19.4s, v21.4s
+	VBSL V21.B16, V19.B16, V18.B16
+	VMOV V22.B16, V19.B16
+	VMOV V18.B16, V20.B16
 	WORD $0x4f815213 // fmls v19.4s, v16.4s, v1.s[0]
-	WORD $0x6eb2e4b4 // fcmgt v20.4s, v5.4s, v18.4s
-	VBSL V18.B16, V5.B16, V20.B16
-	WORD $0x6eb3e4d2 // fcmgt v18.4s, v6.4s, v19.4s
-	VBSL V19.B16, V6.B16, V18.B16
-	VMOV V20.B16, V5.B16
-	VMOV V18.B16, V6.B16
-	VAND V0.B16, V11.B16, V18.B16
+	WORD $0x4f815234 // fmls v20.4s, v17.4s, v1.s[0]
+	WORD $0x6eb3e4d5 // fcmgt v21.4s, v6.4s, v19.4s
+	VBSL V19.B16, V6.B16, V21.B16
+	WORD $0x6eb4e4f3 // fcmgt v19.4s, v7.4s, v20.4s
+	VBSL V20.B16, V7.B16, V19.B16
+	VMOV V21.B16, V6.B16
+	VMOV V19.B16, V7.B16
 	VAND V0.B16, V12.B16, V19.B16
-	VORR V18.B16, V15.B16, V15.B16
+	VAND V0.B16, V13.B16, V20.B16
 	VORR V19.B16, V16.B16, V16.B16
-	WORD $0x4e2fd56b // fadd v11.4s, v11.4s, v15.4s
+	VORR V20.B16, V17.B16, V17.B16
 	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 0(R0), F15
-	WORD $0x4e6f1cf0 // bic v16.16b, v7.16b, v15.16b
-	WORD $0x4e6f1d12 // bic v18.16b, v8.16b, v15.16b
-	WORD $0x4e6f1d33 // bic v19.16b, v9.16b, v15.16b
-	WORD $0x4e6f1d4f // bic v15.16b, v10.16b, v15.16b
-	WORD $0x6eb3e614 // fcmgt v20.4s, v16.4s, v19.4s
-	VBSL V19.B16, V16.B16, V20.B16
-	WORD $0x6eafe650 // fcmgt v16.4s, v18.4s, v15.4s
-	VBSL V15.B16, V18.B16, V16.B16
-	FMOVQ 80(R0), F15
-	VAND V15.B16, V20.B16, V18.B16
-	VAND V15.B16, V16.B16, V15.B16
-	FMOVQ 96(R0), F16
-	WORD $0x6eb2e613 // fcmgt v19.4s, v16.4s, v18.4s
-	VBSL V16.B16, V18.B16, V19.B16
-	WORD $0x6eafe612 // fcmgt v18.4s, v16.4s, v15.4s
-	VBSL V16.B16, V15.B16, V18.B16
-	FMOVQ 112(R0), F15
-	VSUB V19.S4, V15.S4, V16.S4
-	VSUB V18.S4, V15.S4, V15.S4
-	WORD $0x6e30dce7 // fmul v7.4s, v7.4s, v16.4s
-	WORD $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
+	FMOVQ 0(R0), F16
+	WORD $0x4e701d11 // bic v17.16b, v8.16b, v16.16b
+	WORD $0x4e701d33 // bic v19.16b, v9.16b, v16.16b
+	WORD $0x4e701d54 // bic v20.16b, v10.16b, v16.16b
+	WORD $0x4e701d70 // bic v16.16b, v11.16b, v16.16b
+	WORD $0x6eb4e635 // fcmgt v21.4s, v17.4s, v20.4s
+	VBSL V20.B16, V17.B16, V21.B16
+	WORD $0x6eb0e671 // fcmgt v17.4s, v19.4s, v16.4s
+	VBSL V16.B16, V19.B16, V17.B16
+	FMOVQ 80(R0), F16
+	VAND V16.B16, V21.B16, V19.B16
+	VAND V16.B16, V17.B16, V16.B16
+	FMOVQ 96(R0), F17
+	WORD $0x6eb3e634 // fcmgt v20.4s, v17.4s, v19.4s
+	VBSL V17.B16, V19.B16, V20.B16
+	WORD $0x6eb0e633 // fcmgt v19.4s, v17.4s, v16.4s
+	VBSL V17.B16, V16.B16, V19.B16
+	FMOVQ 112(R0), F16
+	VSUB V20.S4, V16.S4, V17.S4
+	VSUB V19.S4, V16.S4, V16.S4
+	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
 	WORD $0x6e30dd29 // fmul v9.4s, v9.4s, v16.4s
-	WORD $0x6e2fdd4a // fmul v10.4s, v10.4s, v15.4s
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VFMLA V7.S4, V7.S4, V18.S4
-	VFMLA V8.S4, V8.S4, V19.S4
-	VFMLA V9.S4, V9.S4, V18.S4
-	VFMLA V10.S4, V10.S4, V19.S4
-	FMOVQ 0(R0), F20
-	VEOR V20.B16, V9.B16, V9.B16
-	VEOR V20.B16, V10.B16, V10.B16
-	FMOVQ 32(R0), F20
-	WORD $0x6e32fe92 // fdiv v18.4s, v20.4s, v18.4s
-	WORD $0x6e33fe93 // fdiv v19.4s, v20.4s, v19.4s
-	WORD $0x6e32dce7 // fmul v7.4s, v7.4s, v18.4s
-	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
-	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
-	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x6e31dd4a // fmul v10.4s, v10.4s, v17.4s
 	WORD $0x6e30dd6b // fmul v11.4s, v11.4s, v16.4s
-	WORD $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VFMLA V8.S4, V8.S4, V19.S4
+	VFMLA V9.S4, V9.S4, V20.S4
+	VFMLA V10.S4, V10.S4, V19.S4
+	VFMLA V11.S4, V11.S4, V20.S4
+	FMOVQ 0(R0), F21
+	VEOR V21.B16, V10.B16, V10.B16
+	VEOR V21.B16, V11.B16, V11.B16
+	FMOVQ 32(R0), F21
+	WORD $0x6e33feb3 // fdiv v19.4s, v21.4s, v19.4s
+	WORD $0x6e34feb4 // fdiv v20.4s, v21.4s, v20.4s
+	WORD $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD $0x6e34dd29 // fmul v9.4s, v9.4s, v20.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x6e31dd8c // fmul v12.4s, v12.4s, v17.4s
 	WORD $0x6e30ddad // fmul v13.4s, v13.4s, v16.4s
-	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
-	WORD $0x6e27dd6f // fmul v15.4s, v11.4s, v7.4s
+	WORD $0x6e31ddce // fmul v14.4s, v14.4s, v17.4s
+	WORD $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
 	WORD $0x6e28dd90 // fmul v16.4s, v12.4s, v8.4s
-	WORD $0x6e27dda7 // fmul v7.4s, v13.4s, v7.4s
+	WORD $0x6e29ddb1 // fmul v17.4s, v13.4s, v9.4s
 	WORD $0x6e28ddc8 // fmul v8.4s, v14.4s, v8.4s
-	VFMLS V9.S4, V13.S4, V15.S4
+	WORD $0x6e29dde9 // fmul v9.4s, v15.4s, v9.4s
 	VFMLS V10.S4, V14.S4, V16.S4
-	VFMLA V9.S4, V11.S4, V7.S4
+	VFMLS V11.S4, V15.S4, V17.S4
 	VFMLA V10.S4, V12.S4, V8.S4
-	WORD $0x4e601de9 // bic v9.16b, v15.16b, v0.16b
+	VFMLA V11.S4, V13.S4, V9.S4
 	WORD $0x4e601e0a // bic v10.16b, v16.16b, v0.16b
-	WORD $0x4e601ceb // bic v11.16b, v7.16b, v0.16b
+	WORD $0x4e601e2b // bic v11.16b, v17.16b, v0.16b
 	WORD $0x4e601d0c // bic v12.16b, v8.16b, v0.16b
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e601d2d // bic v13.16b, v9.16b, v0.16b
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	WORD $0x6ea9e449 // fcmgt v9.4s, v2.4s, v9.4s
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
 	WORD $0x6eaae44a // fcmgt v10.4s, v2.4s, v10.4s
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	VMOVI $0, V11.B16
-	VBIT V9.B16, V11.B16, V3.B16
-	VBIT V10.B16, V11.B16, V4.B16
+	WORD $0x6eabe44b // fcmgt v11.4s, v2.4s, v11.4s
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	VMOVI $0, V12.B16
+	VBIT V10.B16, V12.B16, V4.B16
+	VBIT V11.B16, V12.B16, V5.B16
 	MOVD R9, R13
 	MOVD R10, R14
-	MOVD R12, R15
-	TST R15, R15
-	BLE skip2263
-
-loop2264:
-	MOVD LaneArgs_Across+0(R1), R16
-	ADD R16, R14, R14
-	MOVD LaneArgs_Y+8(R1), R16
-	ADD R16, R13, R13
-	WORD $0x3cc001c9 // ldur q9, [x14, #0]
-	WORD $0x3cc101ca // ldur q10, [x14, #16]
-	WORD $0x3cc201cb // ldur q11, [x14, #32]
-	WORD $0x3cc301cc // ldur q12, [x14, #48]
-	WORD $0x3cc401ad // ldur q13, [x13, #64]
-	WORD $0x3cc501ae // ldur q14, [x13, #80]
-	WORD $0x3cc601b2 // ldur q18, [x13, #96]
-	WORD $0x3cc701b3 // ldur q19, [x13, #112]
-	VFMLS V9.S4, V15.S4, V13.S4
-	VFMLS V10.S4, V16.S4, V14.S4
-	VFMLS V11.S4, V15.S4, V18.S4
-	VFMLS V12.S4, V16.S4, V19.S4
-	VFMLA V11.S4, V7.S4, V13.S4
-	VFMLA V12.S4, V8.S4, V14.S4
-	VFMLS V9.S4, V7.S4, V18.S4
-	VFMLS V10.S4, V8.S4, V19.S4
-	FSTPQ (F13, F14), 64(R13)
-	FSTPQ (F18, F19), 96(R13)
-	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
-	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
-	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
-	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
-	WORD $0x6eabe52d // fcmgt v13.4s, v9.4s, v11.4s
-	VBSL V11.B16, V9.B16, V13.B16
-	WORD $0x6eace549 // fcmgt v9.4s, v10.4s, v12.4s
-	VBSL V12.B16, V10.B16, V9.B16
-	WORD $0x6eade6aa // fcmgt v10.4s, v21.4s, v13.4s
-	VBSL V13.B16, V21.B16, V10.B16
-	WORD $0x6ea9e62b // fcmgt v11.4s, v17.4s, v9.4s
-	VBSL V9.B16, V17.B16, V11.B16
-	VMOV V10.B16, V21.B16
-	VMOV V11.B16, V17.B16
-	WORD $0x3cc201aa // ldur q10, [x13, #32]
-	WORD $0x4f81514d // fmls v13.4s, v10.4s, v1.s[0]
-	WORD $0x3cc301aa // ldur q10, [x13, #48]
-	WORD $0x4f815149 // fmls v9.4s, v10.4s, v1.s[0]
-	WORD $0x6eade4aa // fcmgt v10.4s, v5.4s, v13.4s
-	VBSL V13.B16, V5.B16, V10.B16
-	WORD $0x6ea9e4cb // fcmgt v11.4s, v6.4s, v9.4s
-	VBSL V9.B16, V6.B16, V11.B16
-	VMOV V10.B16, V5.B16
-	VMOV V11.B16, V6.B16
-	SUBS $1, R15
-	BNE loop2264
-
-skip2263:
-	FMOVQ 64(R0), F7
-	WORD $0x6e27dea8 // fmul v8.4s, v21.4s, v7.4s
-	WORD $0x6e27de27 // fmul v7.4s, v17.4s, v7.4s
-	WORD $0x3cc00129 // ldur q9, [x9, #0]
-	WORD $0x3cc1012a // ldur q10, [x9, #16]
-	WORD $0x3cc0012b // ldur q11, [x9, #0]
-	WORD $0x3cc1012c // ldur q12, [x9, #16]
-	WORD $0xfc40016d // ldur d13, [x11, #0]
-	VUXTL V13.B8, V13.H8
-	VUXTL V13.H4, V14.S4
-	VUXTL2 V13.H8, V13.S4
-	MOVD R9, R13
-	VMOVI $0, V15.B16
-	FMOVQ 16(R0), F16
+	WORD $0xfc40016a // ldur d10, [x11, #0]
+	VUXTL V10.B8, V10.H8
+	VUXTL V10.H4, V11.S4
+	VUXTL2 V10.H8, V10.S4
+	WORD $0x3cc0012c // ldur q12, [x9, #0]
+	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	TST R12, R12
-	BLE skip2265
+	BLE skip2513
 
-loop2266:
-	VADD V16.S4, V15.S4, V15.S4
-	VCMEQ V15.S4, V14.S4, V17.S4
-	VCMEQ V15.S4, V13.S4, V18.S4
-	MOVD LaneArgs_Y+8(R1), R14
-	ADD R14, R13, R13
+loop2514:
+	MOVD LaneArgs_Across+0(R1), R15
+	ADD R15, R14, R14
+	MOVD LaneArgs_Y+8(R1), R15
+	ADD R15, R13, R13
+	WORD $0x3cc001ce // ldur q14, [x14, #0]
+	WORD $0x3cc101cf // ldur q15, [x14, #16]
+	WORD $0x3cc201d3 // ldur q19, [x14, #32]
+	WORD $0x3cc301d4 // ldur q20, [x14, #48]
+	WORD $0x3cc401b5 // ldur q21, [x13, #64]
+	WORD $0x3cc501b7 // ldur q23, [x13, #80]
+	WORD $0x3cc601b8 // ldur q24, [x13, #96]
+	WORD $0x3cc701b9 // ldur q25, [x13, #112]
+	VFMLS V14.S4, V16.S4, V21.S4
+	VFMLS V15.S4, V17.S4, V23.S4
+	VFMLS V19.S4, V16.S4, V24.S4
+	VFMLS V20.S4, V17.S4, V25.S4
+	VFMLA V19.S4, V8.S4, V21.S4
+	VFMLA V20.S4, V9.S4, V23.S4
+	VFMLS V14.S4, V8.S4, V24.S4
+	VFMLS V15.S4, V9.S4, V25.S4
+	FSTPQ (F21, F23), 64(R13)
+	FSTPQ (F24, F25), 96(R13)
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
+	WORD $0x4e601e94 // bic v20.16b, v20.16b, v0.16b
+	WORD $0x6eb3e5d5 // fcmgt v21.4s, v14.4s, v19.4s
+	VBSL V19.B16, V14.B16, V21.B16
+	WORD $0x6eb4e5ee // fcmgt v14.4s, v15.4s, v20.4s
+	VBSL V20.B16, V15.B16, V14.B16
+	WORD $0x6eb5e6cf // fcmgt v15.4s, v22.4s, v21.4s
+	VBSL V21.B16, V22.B16, V15.B16
+	WORD $0x6eaee653 // fcmgt v19.4s, v18.4s, v14.4s
+	VBSL V14.B16, V18.B16, V19.B16
+	VMOV V15.B16, V22.B16
+	VMOV V19.B16, V18.B16
+	WORD $0x3cc201af // ldur q15, [x13, #32]
+	WORD $0x4f8151f5 // fmls v21.4s, v15.4s, v1.s[0]
+	WORD $0x3cc301af // ldur q15, [x13, #48]
+	WORD $0x4f8151ee // fmls v14.4s, v15.4s, v1.s[0]
+	WORD $0x6eb5e4cf // fcmgt v15.4s, v6.4s, v21.4s
+	VBSL V21.B16, V6.B16, V15.B16
+	WORD $0x6eaee4f3 // fcmgt v19.4s, v7.4s, v14.4s
+	VBSL V14.B16, V7.B16, V19.B16
+	VMOV V15.B16, V6.B16
+	VMOV V19.B16, V7.B16
+	VCMEQ V3.S4, V11.S4, V14.S4
+	VCMEQ V3.S4, V10.S4, V15.S4
 	WORD $0x3cc001b3 // ldur q19, [x13, #0]
 	WORD $0x3cc101b4 // ldur q20, [x13, #16]
-	VBIT V17.B16, V19.B16, V11.B16
-	VBIT V18.B16, V20.B16, V12.B16
-	VBSL V19.B16, V9.B16, V17.B16
-	VBSL V20.B16, V10.B16, V18.B16
-	FSTPQ (F17, F18), 0(R13)
+	VMOV V14.B16, V21.B16
+	VBSL V19.B16, V12.B16, V21.B16
+	VMOV V15.B16, V23.B16
+	VBSL V20.B16, V13.B16, V23.B16
+	FSTPQ (F21, F23), 0(R13)
+	VBIT V14.B16, V19.B16, V12.B16
+	VBIT V15.B16, V20.B16, V13.B16
+	VSUB V3.S4, V11.S4, V11.S4
+	VSUB V3.S4, V10.S4, V10.S4
 	SUBS $1, R12
-	BNE loop2266
+	BNE loop2514
 
-skip2265:
-	WORD $0x4f815168 // fmls v8.4s, v11.4s, v1.s[0]
-	WORD $0x4f815187 // fmls v7.4s, v12.4s, v1.s[0]
-	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
-	VBSL V7.B16, V6.B16, V8.B16
-	VMOV V9.B16, V5.B16
-	VMOV V8.B16, V6.B16
+skip2513:
+	FMOVQ 64(R0), F8
+	WORD $0x6e28dec9 // fmul v9.4s, v22.4s, v8.4s
+	WORD $0x6e28de48 // fmul v8.4s, v18.4s, v8.4s
+	WORD $0x4f815189 // fmls v9.4s, v12.4s, v1.s[0]
+	WORD $0x4f8151a8 // fmls v8.4s, v13.4s, v1.s[0]
+	WORD $0x6ea9e4ca // fcmgt v10.4s, v6.4s, v9.4s
+	VBSL V9.B16, V6.B16, V10.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	VBSL V8.B16, V7.B16, V9.B16
+	VMOV V10.B16, V6.B16
+	VMOV V9.B16, V7.B16
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R9, R9
 	MOVD LaneArgs_M+8(R1), R12
@@ -16655,16 +17727,16 @@ skip2265:
 	MOVD LaneArgs_D+8(R1), R12
 	ADD R12, R11, R11
 	TST R8, R8
-	BNE row2262
-	VMOVI $0, V7.B16
-	WORD $0x6ea7e4a5 // fcmgt v5.4s, v5.4s, v7.4s
-	WORD $0x6ea7e4c6 // fcmgt v6.4s, v6.4s, v7.4s
-	VMOVI $0, V7.B16
-	VBIT V5.B16, V7.B16, V3.B16
-	VBIT V6.B16, V7.B16, V4.B16
-	VMOVI $0, V5.B16
-	FSTPQ (F3, F4), 0(R5)
-	FSTPQ (F5, F5), 32(R5)
+	BNE row2512
+	VMOVI $0, V8.B16
+	WORD $0x6ea8e4c6 // fcmgt v6.4s, v6.4s, v8.4s
+	WORD $0x6ea8e4e7 // fcmgt v7.4s, v7.4s, v8.4s
+	VMOVI $0, V8.B16
+	VBIT V6.B16, V8.B16, V4.B16
+	VBIT V7.B16, V8.B16, V5.B16
+	VMOVI $0, V6.B16
+	FSTPQ (F4, F5), 0(R5)
+	FSTPQ (F6, F6), 32(R5)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -16679,7 +17751,7 @@ skip2265:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2261
+	BNE loop2511
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16695,7 +17767,7 @@ TEXT ·lanesDetNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2267:
+loop2515:
 	FMOVQ 32(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -16705,7 +17777,7 @@ loop2267:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2268:
+loop2516:
 	WORD $0x4e601c48 // bic v8.16b, v2.16b, v0.16b
 	WORD $0x4e601c69 // bic v9.16b, v3.16b, v0.16b
 	WORD $0x4e601c8a // bic v10.16b, v4.16b, v0.16b
@@ -16795,16 +17867,16 @@ loop2268:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2268
+	BNE loop2516
 	FMOVQ 32(R0), F8
 	VMOV V8.B16, V9.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip2269
+	BLE skip2517
 
-loop2270:
+loop2518:
 	WORD $0xfc4000ea // ldur d10, [x7, #0]
 	VUXTL V10.B8, V10.H8
 	VUXTL V10.H4, V11.S4
@@ -16820,9 +17892,9 @@ loop2270:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2270
+	BNE loop2518
 
-skip2269:
+skip2517:
 	WORD $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
 	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
 	WORD $0x6e28dc84 // fmul v4.4s, v4.4s, v8.4s
@@ -16842,7 +17914,7 @@ skip2269:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2267
+	BNE loop2515
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -16857,7 +17929,7 @@ TEXT ·lanesHouseholderNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2271:
+loop2519:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -16876,9 +17948,9 @@ loop2271:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2272
+	BLE skip2520
 
-loop2273:
+loop2521:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
@@ -16902,9 +17974,9 @@ loop2273:
 	VORR V12.B16, V7.B16, V7.B16
 	VORR V13.B16, V8.B16, V8.B16
 	SUBS $1, R7
-	BNE loop2273
+	BNE loop2521
 
-skip2272:
+skip2520:
 	WORD $0x4e21e4e7 // fcmeq v7.4s, v7.4s, v1.4s
 	WORD $0x4e21e508 // fcmeq v8.4s, v8.4s, v1.4s
 	FMOVQ 80(R0), F9
@@ -16923,7 +17995,7 @@ skip2272:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2274:
+loop2522:
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x3cc100cd // ldur q13, [x6, #16]
 	WORD $0x3cc200ce // ldur q14, [x6, #32]
@@ -16939,7 +18011,7 @@ loop2274:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2274
+	BNE loop2522
 	WORD $0x6e29dc4c // fmul v12.4s, v2.4s, v9.4s
 	WORD $0x6e26dc6d // fmul v13.4s, v3.4s, v6.4s
 	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
@@ -16999,9 +18071,9 @@ loop2274:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2275
+	BLE skip2523
 
-loop2276:
+loop2524:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c7 // ldur q7, [x6, #0]
@@ -17023,9 +18095,9 @@ loop2276:
 	FSTPQ (F12, F13), 0(R6)
 	FSTPQ (F14, F15), 32(R6)
 	SUBS $1, R7
-	BNE loop2276
+	BNE loop2524
 
-skip2275:
+skip2523:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -17036,7 +18108,7 @@ skip2275:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2271
+	BNE loop2519
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -17051,9 +18123,9 @@ TEXT ·lanesReflectNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2277
+	BLT skip2525
 
-chunk2278:
+chunk2526:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -17067,7 +18139,7 @@ chunk2278:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2279:
+loop2527:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -17097,9 +18169,9 @@ loop2279:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2280
+	BLE skip2528
 
-loop2281:
+loop2529:
 	WORD $0x3cc00171 // ldur q17, [x11, #0]
 	WORD $0x3cc10172 // ldur q18, [x11, #16]
 	WORD $0x3cc20173 // ldur q19, [x11, #32]
@@ -17160,9 +18232,9 @@ loop2281:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2281
+	BNE loop2529
 
-skip2280:
+skip2528:
 	FMOVD LaneArgs_Im+0(R1), F16
 	FCVTDS F16, F16
 	VDUP V16.S[0], V16.S4
@@ -17258,9 +18330,9 @@ skip2280:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2282
+	BLE skip2530
 
-loop2283:
+loop2531:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -17327,9 +18399,9 @@ loop2283:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2283
+	BNE loop2531
 
-skip2282:
+skip2530:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -17342,7 +18414,7 @@ skip2282:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2279
+	BNE loop2527
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -17351,18 +18423,18 @@ skip2282:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2278
+	BGE chunk2526
 
-skip2277:
+skip2525:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2285
-	B done2284
+	BNE skip2533
+	B done2532
 
-skip2285:
+skip2533:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2286
+	BNE skip2534
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -17374,7 +18446,7 @@ skip2285:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2287:
+loop2535:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -17386,9 +18458,9 @@ loop2287:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2288
+	BLE skip2536
 
-loop2289:
+loop2537:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -17410,9 +18482,9 @@ loop2289:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2289
+	BNE loop2537
 
-skip2288:
+skip2536:
 	FMOVD LaneArgs_Im+0(R1), F4
 	FCVTDS F4, F4
 	VDUP V4.S[0], V4.S4
@@ -17448,9 +18520,9 @@ skip2288:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2290
+	BLE skip2538
 
-loop2291:
+loop2539:
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x3cc20122 // ldur q2, [x9, #32]
@@ -17472,9 +18544,9 @@ loop2291:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2291
+	BNE loop2539
 
-skip2290:
+skip2538:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -17487,13 +18559,13 @@ skip2290:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2287
-	B done2284
+	BNE loop2535
+	B done2532
 
-skip2286:
+skip2534:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2292
+	BNE skip2540
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -17506,7 +18578,7 @@ skip2286:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2293:
+loop2541:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -17524,9 +18596,9 @@ loop2293:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2294
+	BLE skip2542
 
-loop2295:
+loop2543:
 	WORD $0x3cc00149 // ldur q9, [x10, #0]
 	WORD $0x3cc1014a // ldur q10, [x10, #16]
 	WORD $0x3cc2014b // ldur q11, [x10, #32]
@@ -17561,9 +18633,9 @@ loop2295:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2295
+	BNE loop2543
 
-skip2294:
+skip2542:
 	FMOVD LaneArgs_Im+0(R1), F8
 	FCVTDS F8, F8
 	VDUP V8.S[0], V8.S4
@@ -17619,9 +18691,9 @@ skip2294:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2296
+	BLE skip2544
 
-loop2297:
+loop2545:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -17658,9 +18730,9 @@ loop2297:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2297
+	BNE loop2545
 
-skip2296:
+skip2544:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -17673,13 +18745,13 @@ skip2296:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2293
-	B done2284
+	BNE loop2541
+	B done2532
 
-skip2292:
+skip2540:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2298
+	BNE skip2546
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -17692,7 +18764,7 @@ skip2292:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2299:
+loop2547:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -17716,9 +18788,9 @@ loop2299:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2300
+	BLE skip2548
 
-loop2301:
+loop2549:
 	WORD $0x3cc0014d // ldur q13, [x10, #0]
 	WORD $0x3cc1014e // ldur q14, [x10, #16]
 	WORD $0x3cc2014f // ldur q15, [x10, #32]
@@ -17766,9 +18838,9 @@ loop2301:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2301
+	BNE loop2549
 
-skip2300:
+skip2548:
 	FMOVD LaneArgs_Im+0(R1), F12
 	FCVTDS F12, F12
 	VDUP V12.S[0], V12.S4
@@ -17844,9 +18916,9 @@ skip2300:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2302
+	BLE skip2550
 
-loop2303:
+loop2551:
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -17898,9 +18970,9 @@ loop2303:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2303
+	BNE loop2551
 
-skip2302:
+skip2550:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -17913,12 +18985,12 @@ skip2302:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2299
-	B done2284
+	BNE loop2547
+	B done2532
 
-skip2298:
+skip2546:
 
-done2284:
+done2532:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -17933,7 +19005,7 @@ TEXT ·lanesNormalizeNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2304:
+loop2552:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -17941,11 +19013,11 @@ loop2304:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2305:
+loop2553:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2306:
+loop2554:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -17973,11 +19045,11 @@ loop2306:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2306
+	BNE loop2554
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2305
+	BNE loop2553
 	FMOVQ 80(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
@@ -17996,11 +19068,11 @@ loop2306:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2307:
+loop2555:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2308:
+loop2556:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -18014,11 +19086,11 @@ loop2308:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2308
+	BNE loop2556
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2307
+	BNE loop2555
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -18029,7 +19101,7 @@ loop2308:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2304
+	BNE loop2552
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -18047,12 +19119,12 @@ TEXT ·lanesScaleNEONF32Complex(SB), NOSPLIT, $0-8
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2309:
+loop2557:
 	MOVD R3, R5
 	MOVD R4, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2310:
+loop2558:
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	WORD $0x3cc100c2 // ldur q2, [x6, #16]
 	WORD $0x3cc200c3 // ldur q3, [x6, #32]
@@ -18062,7 +19134,7 @@ loop2310:
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2311:
+loop2559:
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
 	WORD $0x3cc10106 // ldur q6, [x8, #16]
 	WORD $0x3cc20107 // ldur q7, [x8, #32]
@@ -18080,13 +19152,13 @@ loop2311:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2311
+	BNE loop2559
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2310
+	BNE loop2558
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -18097,7 +19169,7 @@ loop2311:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2309
+	BNE loop2557
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -18113,18 +19185,18 @@ TEXT ·lanesPhaseNEONF32Complex(SB), NOSPLIT, $0-8
 	FMOVQ 64(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2312:
+loop2560:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2313:
+loop2561:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2314:
+loop2562:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -18142,7 +19214,7 @@ loop2314:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2314
+	BNE loop2562
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
@@ -18153,7 +19225,7 @@ loop2314:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2315:
+loop2563:
 	WORD $0x3cc0012c // ldur q12, [x9, #0]
 	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	WORD $0x3cc2012e // ldur q14, [x9, #32]
@@ -18173,7 +19245,7 @@ loop2315:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2315
+	BNE loop2563
 	VEOR V0.B16, V7.B16, V9.B16
 	VEOR V0.B16, V8.B16, V10.B16
 	WORD $0x6e25dcab // fmul v11.4s, v5.4s, v5.4s
@@ -18196,7 +19268,7 @@ loop2315:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2316:
+loop2564:
 	WORD $0x3cc0012a // ldur q10, [x9, #0]
 	WORD $0x3cc1012b // ldur q11, [x9, #16]
 	WORD $0x3cc2012c // ldur q12, [x9, #32]
@@ -18225,13 +19297,13 @@ loop2316:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2316
+	BNE loop2564
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2313
+	BNE loop2561
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -18242,7 +19314,7 @@ loop2316:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2312
+	BNE loop2560
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -18259,13 +19331,13 @@ TEXT ·lanesGapsNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2317:
+loop2565:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2318:
+loop2566:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -18279,7 +19351,7 @@ loop2318:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2318
+	BNE loop2566
 	FMOVD LaneArgs_Im+0(R1), F4
 	FCVTDS F4, F4
 	WORD $0x4f849042 // fmul v2.4s, v2.4s, v4.s[0]
@@ -18289,7 +19361,7 @@ loop2318:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop2319:
+loop2567:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -18301,7 +19373,7 @@ loop2319:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop2320:
+loop2568:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eaad48a // fsub v10.4s, v4.4s, v10.4s
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -18312,7 +19384,7 @@ loop2320:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip2321
+	BEQ skip2569
 	FMOVQ 32(R0), F14
 	WORD $0x4eacd5cf // fsub v15.4s, v14.4s, v12.4s
 	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
@@ -18329,7 +19401,7 @@ loop2320:
 	WORD $0x6e2cfdec // fdiv v12.4s, v15.4s, v12.4s
 	WORD $0x6e2dfdcd // fdiv v13.4s, v14.4s, v13.4s
 
-skip2321:
+skip2569:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e2ee44e // fcmge v14.4s, v2.4s, v14.4s
@@ -18377,7 +19449,7 @@ skip2321:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop2320
+	BNE loop2568
 	FMOVQ 32(R0), F4
 	WORD $0x6ea4e4c5 // fcmgt v5.4s, v6.4s, v4.4s
 	WORD $0x6ea4e4e4 // fcmgt v4.4s, v7.4s, v4.4s
@@ -18401,7 +19473,7 @@ skip2321:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2319
+	BNE loop2567
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -18412,7 +19484,7 @@ skip2321:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2317
+	BNE loop2565
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -18426,7 +19498,7 @@ TEXT ·lanesExchangeNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2322:
+loop2570:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ea0e421 // fcmgt v1.4s, v1.4s, v0.4s
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -18435,7 +19507,7 @@ loop2322:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop2323:
+loop2571:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc200e5 // ldur q5, [x7, #32]
@@ -18469,7 +19541,7 @@ loop2323:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2323
+	BNE loop2571
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -18482,7 +19554,7 @@ loop2323:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2322
+	BNE loop2570
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -18499,16 +19571,16 @@ TEXT ·lanesLowerVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2324:
+loop2572:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2325
+	BLT skip2573
 
-chunk2326:
+chunk2574:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -18562,9 +19634,9 @@ chunk2326:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2327
+	BLT skip2575
 
-chunk2328:
+chunk2576:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -18689,9 +19761,9 @@ chunk2328:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2328
+	BGE chunk2576
 
-skip2327:
+skip2575:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -18717,7 +19789,7 @@ skip2327:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2329
+	BNE skip2577
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -18792,7 +19864,7 @@ skip2327:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2329:
+skip2577:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -18835,7 +19907,7 @@ skip2329:
 	VFMLS V9.S4, V13.S4, V3.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2330
+	BNE skip2578
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1e4d // bic v13.16b, v18.16b, v12.16b
 	WORD $0x4e6c1e6e // bic v14.16b, v19.16b, v12.16b
@@ -18910,7 +19982,7 @@ skip2329:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2330:
+skip2578:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -18972,18 +20044,18 @@ skip2330:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2326
+	BGE chunk2574
 
-skip2325:
+skip2573:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2332
-	B done2331
+	BNE skip2580
+	B done2579
 
-skip2332:
+skip2580:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2333
+	BNE skip2581
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -19031,9 +20103,9 @@ skip2332:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2334
+	BLT skip2582
 
-chunk2335:
+chunk2583:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -19098,9 +20170,9 @@ chunk2335:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2335
+	BGE chunk2583
 
-skip2334:
+skip2582:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -19130,7 +20202,7 @@ skip2334:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2336
+	BNE skip2584
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -19205,7 +20277,7 @@ skip2334:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2336:
+skip2584:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -19250,11 +20322,11 @@ skip2336:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done2331
+	B done2579
 
-skip2333:
+skip2581:
 
-done2331:
+done2579:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -19267,7 +20339,7 @@ done2331:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2324
+	BNE loop2572
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -19289,16 +20361,16 @@ TEXT ·lanesUpperVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2337:
+loop2585:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2338
+	BLT skip2586
 
-chunk2339:
+chunk2587:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -19354,9 +20426,9 @@ chunk2339:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2340
+	BLT skip2588
 
-chunk2341:
+chunk2589:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -19481,9 +20553,9 @@ chunk2341:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2341
+	BGE chunk2589
 
-skip2340:
+skip2588:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R11
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -19510,7 +20582,7 @@ skip2340:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2342
+	BNE skip2590
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -19585,7 +20657,7 @@ skip2340:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2342:
+skip2590:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -19627,7 +20699,7 @@ skip2342:
 	VFMLS V11.S4, V7.S4, V5.S4
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2343
+	BNE skip2591
 	FMOVQ 0(R0), F6
 	WORD $0x4e661e07 // bic v7.16b, v16.16b, v6.16b
 	WORD $0x4e661e2e // bic v14.16b, v17.16b, v6.16b
@@ -19702,7 +20774,7 @@ skip2342:
 	VORR V6.B16, V0.B16, V0.B16
 	VORR V7.B16, V1.B16, V1.B16
 
-skip2343:
+skip2591:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -19765,18 +20837,18 @@ skip2343:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2339
+	BGE chunk2587
 
-skip2338:
+skip2586:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2345
-	B done2344
+	BNE skip2593
+	B done2592
 
-skip2345:
+skip2593:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2346
+	BNE skip2594
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -19830,9 +20902,9 @@ skip2345:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2347
+	BLT skip2595
 
-chunk2348:
+chunk2596:
 	ADD R4<<0, R9, R12
 	ADD R2<<2, R12, R13
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
@@ -19898,9 +20970,9 @@ chunk2348:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2348
+	BGE chunk2596
 
-skip2347:
+skip2595:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -19935,7 +21007,7 @@ skip2347:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2349
+	BNE skip2597
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -20010,7 +21082,7 @@ skip2347:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2349:
+skip2597:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -20056,11 +21128,11 @@ skip2349:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2344
+	B done2592
 
-skip2346:
+skip2594:
 
-done2344:
+done2592:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -20073,7 +21145,7 @@ done2344:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2337
+	BNE loop2585
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -20095,16 +21167,16 @@ TEXT ·lanesLowerTransposedVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2350:
+loop2598:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2351
+	BLT skip2599
 
-chunk2352:
+chunk2600:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -20162,9 +21234,9 @@ chunk2352:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2353
+	BLT skip2601
 
-chunk2354:
+chunk2602:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -20281,9 +21353,9 @@ chunk2354:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2354
+	BGE chunk2602
 
-skip2353:
+skip2601:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R10
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
@@ -20318,7 +21390,7 @@ skip2353:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2355
+	BNE skip2603
 	FMOVQ 0(R0), F14
 	WORD $0x4e6e1e4f // bic v15.16b, v18.16b, v14.16b
 	WORD $0x4e6e1e74 // bic v20.16b, v19.16b, v14.16b
@@ -20393,7 +21465,7 @@ skip2353:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2355:
+skip2603:
 	VFMLS V10.S4, V16.S4, V8.S4
 	VFMLS V11.S4, V17.S4, V9.S4
 	VFMLS V2.S4, V16.S4, V4.S4
@@ -20427,7 +21499,7 @@ skip2355:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2356
+	BNE skip2604
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -20502,7 +21574,7 @@ skip2355:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2356:
+skip2604:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -20565,18 +21637,18 @@ skip2356:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2352
+	BGE chunk2600
 
-skip2351:
+skip2599:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2358
-	B done2357
+	BNE skip2606
+	B done2605
 
-skip2358:
+skip2606:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2359
+	BNE skip2607
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -20632,9 +21704,9 @@ skip2358:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2360
+	BLT skip2608
 
-chunk2361:
+chunk2609:
 	ADD R2<<2, R9, R12
 	WORD $0xfc408124 // ldur d4, [x9, #8]
 	VDUP V4.D[0], V4.D2
@@ -20731,9 +21803,9 @@ chunk2361:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2361
+	BGE chunk2609
 
-skip2360:
+skip2608:
 	ADD R4<<0, R9, R8
 	ADD R2<<2, R8, R9
 	WORD $0xfc408104 // ldur d4, [x8, #8]
@@ -20768,7 +21840,7 @@ skip2360:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2362
+	BNE skip2610
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -20843,7 +21915,7 @@ skip2360:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2362:
+skip2610:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -20889,11 +21961,11 @@ skip2362:
 	FMOVD F2, 8(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 8(R8)
-	B done2357
+	B done2605
 
-skip2359:
+skip2607:
 
-done2357:
+done2605:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -20906,7 +21978,7 @@ done2357:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2350
+	BNE loop2598
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -20928,16 +22000,16 @@ TEXT ·lanesUpperTransposedVectorNEONF32Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2363:
+loop2611:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2364
+	BLT skip2612
 
-chunk2365:
+chunk2613:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -20992,9 +22064,9 @@ chunk2365:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2366
+	BLT skip2614
 
-chunk2367:
+chunk2615:
 	ADD R2<<2, R9, R12
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00187 // ldur q7, [x12, #0]
@@ -21111,9 +22183,9 @@ chunk2367:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2367
+	BGE chunk2615
 
-skip2366:
+skip2614:
 	ADD R2<<2, R9, R8
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc00107 // ldur q7, [x8, #0]
@@ -21147,7 +22219,7 @@ skip2366:
 	VZIP2 V15.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2368
+	BNE skip2616
 	FMOVQ 0(R0), F14
 	WORD $0x4e6e1e0f // bic v15.16b, v16.16b, v14.16b
 	WORD $0x4e6e1e34 // bic v20.16b, v17.16b, v14.16b
@@ -21222,7 +22294,7 @@ skip2366:
 	VORR V13.B16, V0.B16, V0.B16
 	VORR V12.B16, V1.B16, V1.B16
 
-skip2368:
+skip2616:
 	VFMLS V8.S4, V18.S4, V10.S4
 	VFMLS V9.S4, V19.S4, V11.S4
 	VFMLS V4.S4, V18.S4, V2.S4
@@ -21257,7 +22329,7 @@ skip2368:
 	VZIP2 V13.D2, V7.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2369
+	BNE skip2617
 	FMOVQ 0(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -21332,7 +22404,7 @@ skip2368:
 	VORR V7.B16, V0.B16, V0.B16
 	VORR V6.B16, V1.B16, V1.B16
 
-skip2369:
+skip2617:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -21394,18 +22466,18 @@ skip2369:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2365
+	BGE chunk2613
 
-skip2364:
+skip2612:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2371
-	B done2370
+	BNE skip2619
+	B done2618
 
-skip2371:
+skip2619:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2372
+	BNE skip2620
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -21454,9 +22526,9 @@ skip2371:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2373
+	BLT skip2621
 
-chunk2374:
+chunk2622:
 	ADD R2<<2, R9, R12
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -21545,9 +22617,9 @@ chunk2374:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2374
+	BGE chunk2622
 
-skip2373:
+skip2621:
 	ADD R2<<2, R9, R8
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
@@ -21577,7 +22649,7 @@ skip2373:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2375
+	BNE skip2623
 	FMOVQ 0(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -21652,7 +22724,7 @@ skip2373:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2375:
+skip2623:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -21697,11 +22769,11 @@ skip2375:
 	FMOVD F2, 0(R8)
 	ADD R5<<0, R9, R8
 	FMOVD F3, 0(R8)
-	B done2370
+	B done2618
 
-skip2372:
+skip2620:
 
-done2370:
+done2618:
 	LSL $3, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -21714,7 +22786,7 @@ done2370:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2363
+	BNE loop2611
 	VUZP1 V1.H8, V0.H8, V0.H8
 	FMOVQ 48(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -21742,7 +22814,7 @@ TEXT ·lanesOuterNEONF32Complex(SB), NOSPLIT, $0-8
 	VZIP1 V2.S4, V1.S4, V1.S4
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2376
+	BEQ skip2624
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -21758,10 +22830,10 @@ TEXT ·lanesOuterNEONF32Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2377:
+loop2625:
 	MOVD $0, R9
 
-strip2378:
+strip2626:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F3
@@ -21833,7 +22905,7 @@ piece6:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2379:
+row2627:
 	FMOVS (R3)(R12), F11
 	VDUP V11.S[0], V11.S4
 	VMOV V11.B16, V12.B16
@@ -21862,16 +22934,16 @@ row2379:
 	ADD $8, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2379
+	BLT row2627
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2380
+	BGE skip2628
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2378
+	B strip2626
 
-skip2380:
+skip2628:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -21883,10 +22955,10 @@ skip2380:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2377
+	BNE loop2625
 	RET
 
-skip2376:
+skip2624:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -21900,10 +22972,10 @@ skip2376:
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2381:
+loop2629:
 	MOVD $0, R7
 
-strip2382:
+strip2630:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece12
 	FMOVQ (R8), F3
@@ -21942,7 +23014,7 @@ piece11:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2383:
+row2631:
 	FMOVS (R3)(R10), F7
 	VDUP V7.S[0], V7.S4
 	VMOV V7.B16, V8.B16
@@ -21964,16 +23036,16 @@ row2383:
 	ADD $8, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2383
+	BLT row2631
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2384
+	BGE skip2632
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2382
+	B strip2630
 
-skip2384:
+skip2632:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -21981,7 +23053,7 @@ skip2384:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2381
+	BNE loop2629
 	RET
 
 // func lanesPackNEONF64(args *LaneArgs)
@@ -21990,7 +23062,7 @@ TEXT ·lanesPackNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip2385
+	BEQ skip2633
 	FMOVD LaneArgs_Re+0(R0), F0
 	FMOVD LaneArgs_Im+0(R0), F1
 	VMOVI $0, V2.B16
@@ -22000,13 +23072,13 @@ TEXT ·lanesPackNEONF64(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2386:
+loop2634:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2387
+	BLE skip2635
 
-loop2388:
+loop2636:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22057,14 +23129,14 @@ loop2388:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2388
+	BNE loop2636
 
-skip2387:
+skip2635:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2389
+	BLE skip2637
 
-loop2390:
+loop2638:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22097,9 +23169,9 @@ loop2390:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2390
+	BNE loop2638
 
-skip2389:
+skip2637:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -22110,24 +23182,24 @@ skip2389:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2386
+	BNE loop2634
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip2385:
+skip2633:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2391:
+loop2639:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2392
+	BLE skip2640
 
-loop2393:
+loop2641:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22162,14 +23234,14 @@ loop2393:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2393
+	BNE loop2641
 
-skip2392:
+skip2640:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2394
+	BLE skip2642
 
-loop2395:
+loop2643:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22194,9 +23266,9 @@ loop2395:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2395
+	BNE loop2643
 
-skip2394:
+skip2642:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -22207,7 +23279,7 @@ skip2394:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2391
+	BNE loop2639
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -22217,7 +23289,7 @@ TEXT ·lanesUnpackNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_Ahead+0(R0), R1
 	MOVB LaneArgs_Scaled+0(R0), R2
 	CMP $0, R2
-	BEQ skip2396
+	BEQ skip2644
 	FMOVD LaneArgs_Re+0(R0), F0
 	VDUP V0.D[0], V0.D2
 	FMOVD LaneArgs_Im+0(R0), F1
@@ -22231,13 +23303,13 @@ TEXT ·lanesUnpackNEONF64(SB), NOSPLIT, $0-8
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2397:
+loop2645:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2398
+	BLE skip2646
 
-loop2399:
+loop2647:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22288,14 +23360,14 @@ loop2399:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2399
+	BNE loop2647
 
-skip2398:
+skip2646:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2400
+	BLE skip2648
 
-loop2401:
+loop2649:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22330,9 +23402,9 @@ loop2401:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2401
+	BNE loop2649
 
-skip2400:
+skip2648:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -22343,24 +23415,24 @@ skip2400:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2397
+	BNE loop2645
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
-skip2396:
+skip2644:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_Y+0(R0), R3
 	MOVD LaneArgs_X+8(R0), R4
 	ADD R4<<1, R4, R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2402:
+loop2650:
 	MOVD LaneArgs_M+0(R0), R7
 	MOVD LaneArgs_Depth+0(R0), R8
 	TST R8, R8
-	BLE skip2403
+	BLE skip2651
 
-loop2404:
+loop2652:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22395,14 +23467,14 @@ loop2404:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2404
+	BNE loop2652
 
-skip2403:
+skip2651:
 	MOVD LaneArgs_Width+0(R0), R8
 	TST R8, R8
-	BLE skip2405
+	BLE skip2653
 
-loop2406:
+loop2654:
 	MOVWU 0(R7), R9
 	MOVWU 4(R7), R10
 	ADD R2, R9, R9
@@ -22429,9 +23501,9 @@ loop2406:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R8
-	BNE loop2406
+	BNE loop2654
 
-skip2405:
+skip2653:
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -22442,7 +23514,7 @@ skip2405:
 	MOVD LaneArgs_Y+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2402
+	BNE loop2650
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -22456,12 +23528,12 @@ TEXT ·lanesCopyNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2407:
+loop2655:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2408:
+loop2656:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	VMOV V1.B16, V4.B16
@@ -22474,7 +23546,7 @@ loop2408:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2408
+	BNE loop2656
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -22485,7 +23557,7 @@ loop2408:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2407
+	BNE loop2655
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -22499,9 +23571,9 @@ TEXT ·lanesDotNEONF64(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BLT skip2409
+	BLT skip2657
 
-chunk2410:
+chunk2658:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22520,7 +23592,7 @@ chunk2410:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2411:
+loop2659:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -22555,9 +23627,9 @@ loop2411:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2412
+	BLE skip2660
 
-loop2413:
+loop2661:
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -22602,11 +23674,11 @@ loop2413:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2413
+	BNE loop2661
 
-skip2412:
+skip2660:
 	TST R5, R5
-	BEQ skip2414
+	BEQ skip2662
 	WORD $0x3cc000b0 // ldur q16, [x5, #0]
 	WORD $0x3cc100b1 // ldur q17, [x5, #16]
 	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
@@ -22626,7 +23698,7 @@ skip2412:
 	WORD $0x6e70fdce // fdiv v14.2d, v14.2d, v16.2d
 	WORD $0x6e71fdef // fdiv v15.2d, v15.2d, v17.2d
 
-skip2414:
+skip2662:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -22663,7 +23735,7 @@ skip2414:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2411
+	BNE loop2659
 	MOVD 16(RSP), R2
 	ADD $8, R2, R2
 	MOVD R2, 16(RSP)
@@ -22672,18 +23744,18 @@ skip2414:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $8, R2
-	BGE chunk2410
+	BGE chunk2658
 
-skip2409:
+skip2657:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip2416
-	B done2415
+	BNE skip2664
+	B done2663
 
-skip2416:
+skip2664:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip2417
+	BNE skip2665
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22700,16 +23772,16 @@ skip2416:
 	MOVD LaneArgs_M+8(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2418:
+loop2666:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD LaneArgs_Depth+0(R0), R11
 	TST R11, R11
-	BLE skip2419
+	BLE skip2667
 
-loop2420:
+loop2668:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -22719,17 +23791,17 @@ loop2420:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2420
+	BNE loop2668
 
-skip2419:
+skip2667:
 	TST R5, R5
-	BEQ skip2421
+	BEQ skip2669
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 
-skip2421:
+skip2669:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -22745,13 +23817,13 @@ skip2421:
 	MOVD LaneArgs_D+16(R0), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2418
-	B done2415
+	BNE loop2666
+	B done2663
 
-skip2417:
+skip2665:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip2422
+	BNE skip2670
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22769,7 +23841,7 @@ skip2417:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop2423:
+loop2671:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -22780,9 +23852,9 @@ loop2423:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip2424
+	BLE skip2672
 
-loop2425:
+loop2673:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -22797,11 +23869,11 @@ loop2425:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2425
+	BNE loop2673
 
-skip2424:
+skip2672:
 	TST R5, R5
-	BEQ skip2426
+	BEQ skip2674
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
@@ -22809,7 +23881,7 @@ skip2424:
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 
-skip2426:
+skip2674:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -22828,13 +23900,13 @@ skip2426:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2423
-	B done2415
+	BNE loop2671
+	B done2663
 
-skip2422:
+skip2670:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip2427
+	BNE skip2675
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22852,7 +23924,7 @@ skip2422:
 	MOVD LaneArgs_Across+0(R0), R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop2428:
+loop2676:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R10
@@ -22867,9 +23939,9 @@ loop2428:
 	MOVD R4, R11
 	MOVD LaneArgs_Depth+0(R0), R12
 	TST R12, R12
-	BLE skip2429
+	BLE skip2677
 
-loop2430:
+loop2678:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -22889,11 +23961,11 @@ loop2430:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2430
+	BNE loop2678
 
-skip2429:
+skip2677:
 	TST R5, R5
-	BEQ skip2431
+	BEQ skip2679
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
@@ -22903,7 +23975,7 @@ skip2429:
 	WORD $0x6e66fc84 // fdiv v4.2d, v4.2d, v6.2d
 	WORD $0x6e67fca5 // fdiv v5.2d, v5.2d, v7.2d
 
-skip2431:
+skip2679:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R10
 	ADD R10, R2, R10
@@ -22925,13 +23997,13 @@ skip2431:
 	MOVD LaneArgs_D+16(R0), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2428
-	B done2415
+	BNE loop2676
+	B done2663
 
-skip2427:
+skip2675:
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BNE skip2432
+	BNE skip2680
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -22950,7 +24022,7 @@ skip2427:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2433:
+loop2681:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -22969,9 +24041,9 @@ loop2433:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2434
+	BLE skip2682
 
-loop2435:
+loop2683:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -22996,11 +24068,11 @@ loop2435:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2435
+	BNE loop2683
 
-skip2434:
+skip2682:
 	TST R5, R5
-	BEQ skip2436
+	BEQ skip2684
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
@@ -23012,7 +24084,7 @@ skip2434:
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 
-skip2436:
+skip2684:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -23037,13 +24109,13 @@ skip2436:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2433
-	B done2415
+	BNE loop2681
+	B done2663
 
-skip2432:
+skip2680:
 	MOVD 24(RSP), R2
 	CMP $5, R2
-	BNE skip2437
+	BNE skip2685
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -23062,7 +24134,7 @@ skip2432:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2438:
+loop2686:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -23085,9 +24157,9 @@ loop2438:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2439
+	BLE skip2687
 
-loop2440:
+loop2688:
 	WORD $0x3cc0016a // ldur q10, [x11, #0]
 	WORD $0x3cc1016b // ldur q11, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -23117,11 +24189,11 @@ loop2440:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2440
+	BNE loop2688
 
-skip2439:
+skip2687:
 	TST R5, R5
-	BEQ skip2441
+	BEQ skip2689
 	WORD $0x3cc000aa // ldur q10, [x5, #0]
 	WORD $0x3cc100ab // ldur q11, [x5, #16]
 	WORD $0x6e6afc00 // fdiv v0.2d, v0.2d, v10.2d
@@ -23135,7 +24207,7 @@ skip2439:
 	WORD $0x6e6afd08 // fdiv v8.2d, v8.2d, v10.2d
 	WORD $0x6e6bfd29 // fdiv v9.2d, v9.2d, v11.2d
 
-skip2441:
+skip2689:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -23163,13 +24235,13 @@ skip2441:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2438
-	B done2415
+	BNE loop2686
+	B done2663
 
-skip2437:
+skip2685:
 	MOVD 24(RSP), R2
 	CMP $6, R2
-	BNE skip2442
+	BNE skip2690
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -23188,7 +24260,7 @@ skip2437:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2443:
+loop2691:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -23215,9 +24287,9 @@ loop2443:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2444
+	BLE skip2692
 
-loop2445:
+loop2693:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -23252,11 +24324,11 @@ loop2445:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2445
+	BNE loop2693
 
-skip2444:
+skip2692:
 	TST R5, R5
-	BEQ skip2446
+	BEQ skip2694
 	WORD $0x3cc000ac // ldur q12, [x5, #0]
 	WORD $0x3cc100ad // ldur q13, [x5, #16]
 	WORD $0x6e6cfc00 // fdiv v0.2d, v0.2d, v12.2d
@@ -23272,7 +24344,7 @@ skip2444:
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
 
-skip2446:
+skip2694:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -23303,13 +24375,13 @@ skip2446:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2443
-	B done2415
+	BNE loop2691
+	B done2663
 
-skip2442:
+skip2690:
 	MOVD 24(RSP), R2
 	CMP $7, R2
-	BNE skip2447
+	BNE skip2695
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -23328,7 +24400,7 @@ skip2442:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R0), R10
 
-loop2448:
+loop2696:
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD LaneArgs_Y+8(R0), R11
@@ -23359,9 +24431,9 @@ loop2448:
 	MOVD R4, R12
 	MOVD LaneArgs_Depth+0(R0), R13
 	TST R13, R13
-	BLE skip2449
+	BLE skip2697
 
-loop2450:
+loop2698:
 	WORD $0x3cc0016e // ldur q14, [x11, #0]
 	WORD $0x3cc1016f // ldur q15, [x11, #16]
 	ADD R8<<2, R12, R14
@@ -23401,11 +24473,11 @@ loop2450:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2450
+	BNE loop2698
 
-skip2449:
+skip2697:
 	TST R5, R5
-	BEQ skip2451
+	BEQ skip2699
 	WORD $0x3cc000ae // ldur q14, [x5, #0]
 	WORD $0x3cc100af // ldur q15, [x5, #16]
 	WORD $0x6e6efc00 // fdiv v0.2d, v0.2d, v14.2d
@@ -23423,7 +24495,7 @@ skip2449:
 	WORD $0x6e6efd8c // fdiv v12.2d, v12.2d, v14.2d
 	WORD $0x6e6ffdad // fdiv v13.2d, v13.2d, v15.2d
 
-skip2451:
+skip2699:
 	FSTPQ (F0, F1), 0(R2)
 	MOVD LaneArgs_Y+8(R0), R11
 	ADD R11, R2, R11
@@ -23457,12 +24529,12 @@ skip2451:
 	MOVD LaneArgs_D+16(R0), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2448
-	B done2415
+	BNE loop2696
+	B done2663
 
-skip2447:
+skip2695:
 
-done2415:
+done2663:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -23476,9 +24548,9 @@ TEXT ·lanesSubstituteNEONF64(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip2452
+	BLT skip2700
 
-chunk2453:
+chunk2701:
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -23496,7 +24568,7 @@ chunk2453:
 	ADD R7<<1, R7, R8
 	MOVD LaneArgs_Blocks+0(R0), R9
 
-loop2454:
+loop2702:
 	MOVD R4, R10
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -23515,9 +24587,9 @@ loop2454:
 	MOVD R3, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2455
+	BLE skip2703
 
-loop2456:
+loop2704:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
@@ -23542,19 +24614,19 @@ loop2456:
 	ADD R5, R11, R11
 	ADD R6, R10, R10
 	SUBS $1, R12
-	BNE loop2456
+	BNE loop2704
 
-skip2455:
+skip2703:
 	MOVD R2, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2457
+	BEQ skip2705
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x6e68fc00 // fdiv v0.2d, v0.2d, v8.2d
 	WORD $0x6e69fc21 // fdiv v1.2d, v1.2d, v9.2d
 
-skip2457:
+skip2705:
 	FSTPQ (F0, F1), 0(R11)
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
@@ -23576,14 +24648,14 @@ skip2457:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2458
+	BEQ skip2706
 	ADD R7<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
 
-skip2458:
+skip2706:
 	FSTPQ (F2, F3), 0(R11)
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -23600,14 +24672,14 @@ skip2458:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2459
+	BEQ skip2707
 	ADD R7<<1, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
 	WORD $0x6e60fc84 // fdiv v4.2d, v4.2d, v0.2d
 	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
 
-skip2459:
+skip2707:
 	FSTPQ (F4, F5), 0(R11)
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
@@ -23619,14 +24691,14 @@ skip2459:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R0), R12
 	CMP $0, R12
-	BEQ skip2460
+	BEQ skip2708
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
 	WORD $0x6e60fcc6 // fdiv v6.2d, v6.2d, v0.2d
 	WORD $0x6e61fce7 // fdiv v7.2d, v7.2d, v1.2d
 
-skip2460:
+skip2708:
 	FSTPQ (F6, F7), 0(R11)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -23640,7 +24712,7 @@ skip2460:
 	MOVD LaneArgs_M+16(R0), R10
 	ADD R10, R4, R4
 	SUBS $1, R9
-	BNE loop2454
+	BNE loop2702
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -23649,18 +24721,18 @@ skip2460:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk2453
+	BGE chunk2701
 
-skip2452:
+skip2700:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip2462
-	B done2461
+	BNE skip2710
+	B done2709
 
-skip2462:
+skip2710:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip2463
+	BNE skip2711
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -23676,16 +24748,16 @@ skip2462:
 	MOVD LaneArgs_M+8(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2464:
+loop2712:
 	MOVD R4, R8
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
 	MOVD R3, R9
 	MOVD 16(RSP), R10
 	TST R10, R10
-	BLE skip2465
+	BLE skip2713
 
-loop2466:
+loop2714:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
@@ -23695,18 +24767,18 @@ loop2466:
 	ADD R5, R9, R9
 	ADD R6, R8, R8
 	SUBS $1, R10
-	BNE loop2466
+	BNE loop2714
 
-skip2465:
+skip2713:
 	MOVD LaneArgs_D+0(R0), R9
 	CMP $0, R9
-	BEQ skip2467
+	BEQ skip2715
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 
-skip2467:
+skip2715:
 	FSTPQ (F0, F1), 0(R2)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -23720,13 +24792,13 @@ skip2467:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R4, R4
 	SUBS $1, R7
-	BNE loop2464
-	B done2461
+	BNE loop2712
+	B done2709
 
-skip2463:
+skip2711:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip2468
+	BNE skip2716
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -23743,7 +24815,7 @@ skip2463:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2469:
+loop2717:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -23754,9 +24826,9 @@ loop2469:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2470
+	BLE skip2718
 
-loop2471:
+loop2719:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
@@ -23771,19 +24843,19 @@ loop2471:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop2471
+	BNE loop2719
 
-skip2470:
+skip2718:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2472
+	BEQ skip2720
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x6e64fc00 // fdiv v0.2d, v0.2d, v4.2d
 	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
 
-skip2472:
+skip2720:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00164 // ldur q4, [x11, #0]
@@ -23795,14 +24867,14 @@ skip2472:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2473
+	BEQ skip2721
 	ADD R7<<0, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
 
-skip2473:
+skip2721:
 	FSTPQ (F2, F3), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -23816,13 +24888,13 @@ skip2473:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop2469
-	B done2461
+	BNE loop2717
+	B done2709
 
-skip2468:
+skip2716:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip2474
+	BNE skip2722
 	MOVD LaneArgs_Y+0(R0), R2
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_M+0(R0), R4
@@ -23839,7 +24911,7 @@ skip2468:
 	MOVD LaneArgs_Across+0(R0), R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2475:
+loop2723:
 	MOVD R4, R9
 	WORD $0x3cc00040 // ldur q0, [x2, #0]
 	WORD $0x3cc10041 // ldur q1, [x2, #16]
@@ -23854,9 +24926,9 @@ loop2475:
 	MOVD R3, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2476
+	BLE skip2724
 
-loop2477:
+loop2725:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
@@ -23876,19 +24948,19 @@ loop2477:
 	ADD R5, R10, R10
 	ADD R6, R9, R9
 	SUBS $1, R11
-	BNE loop2477
+	BNE loop2725
 
-skip2476:
+skip2724:
 	MOVD R2, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2478
+	BEQ skip2726
 	WORD $0x3cc00126 // ldur q6, [x9, #0]
 	WORD $0x3cc10127 // ldur q7, [x9, #16]
 	WORD $0x6e66fc00 // fdiv v0.2d, v0.2d, v6.2d
 	WORD $0x6e67fc21 // fdiv v1.2d, v1.2d, v7.2d
 
-skip2478:
+skip2726:
 	FSTPQ (F0, F1), 0(R10)
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -23905,14 +24977,14 @@ skip2478:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2479
+	BEQ skip2727
 	ADD R7<<0, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
 	WORD $0x6e60fc42 // fdiv v2.2d, v2.2d, v0.2d
 	WORD $0x6e61fc63 // fdiv v3.2d, v3.2d, v1.2d
 
-skip2479:
+skip2727:
 	FSTPQ (F2, F3), 0(R10)
 	ADD R7<<1, R9, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
@@ -23924,14 +24996,14 @@ skip2479:
 	ADD R11, R10, R10
 	MOVD LaneArgs_D+0(R0), R11
 	CMP $0, R11
-	BEQ skip2480
+	BEQ skip2728
 	ADD R7<<1, R9, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x6e60fc84 // fdiv v4.2d, v4.2d, v0.2d
 	WORD $0x6e61fca5 // fdiv v5.2d, v5.2d, v1.2d
 
-skip2480:
+skip2728:
 	FSTPQ (F4, F5), 0(R10)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -23945,12 +25017,12 @@ skip2480:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R4, R4
 	SUBS $1, R8
-	BNE loop2475
-	B done2461
+	BNE loop2723
+	B done2709
 
-skip2474:
+skip2722:
 
-done2461:
+done2709:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -23965,7 +25037,7 @@ TEXT ·lanesPivotNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 256(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2481:
+loop2729:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c42 // bic v2.16b, v2.16b, v0.16b
@@ -23977,9 +25049,9 @@ loop2481:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip2482
+	BLE skip2730
 
-loop2483:
+loop2731:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.D2, V6.D2, V6.D2
@@ -23994,9 +25066,9 @@ loop2483:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop2483
+	BNE loop2731
 
-skip2482:
+skip2730:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e612843 // sqxtun v3.4h, v2.4s
@@ -24014,7 +25086,7 @@ skip2482:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2481
+	BNE loop2729
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24029,9 +25101,9 @@ TEXT ·lanesSwapNEONF64(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BLT skip2484
+	BLT skip2732
 
-chunk2485:
+chunk2733:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24042,7 +25114,7 @@ chunk2485:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2486:
+loop2734:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -24068,7 +25140,7 @@ loop2486:
 	MOVD R5, R7
 	MOVD LaneArgs_Depth+0(R1), R8
 
-loop2487:
+loop2735:
 	MOVBU 0(R7), R9
 	MOVD LaneArgs_Across+0(R1), R10
 	MUL R10, R9, R9
@@ -24150,7 +25222,7 @@ loop2487:
 	VADD V0.D2, V19.D2, V19.D2
 	ADD $1, R7, R7
 	SUBS $1, R8
-	BNE loop2487
+	BNE loop2735
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -24171,7 +25243,7 @@ loop2487:
 	MOVD LaneArgs_M+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2486
+	BNE loop2734
 	MOVD 16(RSP), R3
 	ADD $8, R3, R3
 	MOVD R3, 16(RSP)
@@ -24180,18 +25252,18 @@ loop2487:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $8, R3
-	BGE chunk2485
+	BGE chunk2733
 
-skip2484:
+skip2732:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2489
-	B done2488
+	BNE skip2737
+	B done2736
 
-skip2489:
+skip2737:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2490
+	BNE skip2738
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24202,7 +25274,7 @@ skip2489:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2491:
+loop2739:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0xbc400083 // ldur s3, [x4, #0]
@@ -24214,7 +25286,7 @@ loop2491:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2492:
+loop2740:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -24233,7 +25305,7 @@ loop2492:
 	VADD V0.D2, V5.D2, V5.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2492
+	BNE loop2740
 	FSTPQ (F1, F2), 0(R3)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
@@ -24247,13 +25319,13 @@ loop2492:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2491
-	B done2488
+	BNE loop2739
+	B done2736
 
-skip2490:
+skip2738:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2493
+	BNE skip2741
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24264,7 +25336,7 @@ skip2490:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2494:
+loop2742:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -24278,7 +25350,7 @@ loop2494:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2495:
+loop2743:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -24306,7 +25378,7 @@ loop2495:
 	VADD V0.D2, V7.D2, V7.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2495
+	BNE loop2743
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -24321,13 +25393,13 @@ loop2495:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2494
-	B done2488
+	BNE loop2742
+	B done2736
 
-skip2493:
+skip2741:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2496
+	BNE skip2744
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24338,7 +25410,7 @@ skip2493:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2497:
+loop2745:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -24354,7 +25426,7 @@ loop2497:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2498:
+loop2746:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -24391,7 +25463,7 @@ loop2498:
 	VADD V0.D2, V9.D2, V9.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2498
+	BNE loop2746
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -24407,13 +25479,13 @@ loop2498:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2497
-	B done2488
+	BNE loop2745
+	B done2736
 
-skip2496:
+skip2744:
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BNE skip2499
+	BNE skip2747
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24424,7 +25496,7 @@ skip2496:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2500:
+loop2748:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -24442,7 +25514,7 @@ loop2500:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2501:
+loop2749:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -24488,7 +25560,7 @@ loop2501:
 	VADD V0.D2, V11.D2, V11.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2501
+	BNE loop2749
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -24505,13 +25577,13 @@ loop2501:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2500
-	B done2488
+	BNE loop2748
+	B done2736
 
-skip2499:
+skip2747:
 	MOVD 24(RSP), R3
 	CMP $5, R3
-	BNE skip2502
+	BNE skip2750
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24522,7 +25594,7 @@ skip2499:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2503:
+loop2751:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -24542,7 +25614,7 @@ loop2503:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2504:
+loop2752:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -24597,7 +25669,7 @@ loop2504:
 	VADD V0.D2, V13.D2, V13.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2504
+	BNE loop2752
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -24615,13 +25687,13 @@ loop2504:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2503
-	B done2488
+	BNE loop2751
+	B done2736
 
-skip2502:
+skip2750:
 	MOVD 24(RSP), R3
 	CMP $6, R3
-	BNE skip2505
+	BNE skip2753
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24632,7 +25704,7 @@ skip2502:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2506:
+loop2754:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -24654,7 +25726,7 @@ loop2506:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2507:
+loop2755:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -24718,7 +25790,7 @@ loop2507:
 	VADD V0.D2, V15.D2, V15.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2507
+	BNE loop2755
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -24737,13 +25809,13 @@ loop2507:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2506
-	B done2488
+	BNE loop2754
+	B done2736
 
-skip2505:
+skip2753:
 	MOVD 24(RSP), R3
 	CMP $7, R3
-	BNE skip2508
+	BNE skip2756
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -24754,7 +25826,7 @@ skip2505:
 	FMOVQ 256(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2509:
+loop2757:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -24778,7 +25850,7 @@ loop2509:
 	MOVD R5, R6
 	MOVD LaneArgs_Depth+0(R1), R7
 
-loop2510:
+loop2758:
 	MOVBU 0(R6), R8
 	MOVD LaneArgs_Across+0(R1), R9
 	MUL R9, R8, R8
@@ -24851,7 +25923,7 @@ loop2510:
 	VADD V0.D2, V17.D2, V17.D2
 	ADD $1, R6, R6
 	SUBS $1, R7
-	BNE loop2510
+	BNE loop2758
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	FSTPQ (F5, F6), 64(R3)
@@ -24871,12 +25943,454 @@ loop2510:
 	MOVD LaneArgs_M+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2509
-	B done2488
+	BNE loop2757
+	B done2736
 
-skip2508:
+skip2756:
 
-done2488:
+done2736:
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesEliminateNEONF64(args *LaneArgs)
+TEXT ·lanesEliminateNEONF64(SB), NOSPLIT, $32-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD $0, R3
+	MOVD R3, 16(RSP)
+	MOVD LaneArgs_Width+0(R1), R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $4, R3
+	BLT skip2759
+
+chunk2760:
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 256(R0), F0
+	MOVD LaneArgs_Across+0(R1), R6
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop2761:
+	WORD $0xbc400081 // ldur s1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	VUXTL V1.S2, V2.D2
+	VUXTL2 V1.S4, V1.D2
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	WORD $0x3cc20067 // ldur q7, [x3, #32]
+	WORD $0x3cc30068 // ldur q8, [x3, #48]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	WORD $0x3cc4006b // ldur q11, [x3, #64]
+	WORD $0x3cc5006c // ldur q12, [x3, #80]
+	WORD $0x3cc4006d // ldur q13, [x3, #64]
+	WORD $0x3cc5006e // ldur q14, [x3, #80]
+	WORD $0x3cc6006f // ldur q15, [x3, #96]
+	WORD $0x3cc70070 // ldur q16, [x3, #112]
+	WORD $0x3cc60071 // ldur q17, [x3, #96]
+	WORD $0x3cc70072 // ldur q18, [x3, #112]
+	MOVD R3, R8
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2762:
+	ADD R6, R8, R8
+	VADD V0.D2, V19.D2, V19.D2
+	VCMEQ V19.D2, V2.D2, V20.D2
+	VCMEQ V19.D2, V1.D2, V21.D2
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	VBIT V20.B16, V22.B16, V5.B16
+	WORD $0x3cc10116 // ldur q22, [x8, #16]
+	VBIT V21.B16, V22.B16, V6.B16
+	WORD $0x3cc20116 // ldur q22, [x8, #32]
+	VBIT V20.B16, V22.B16, V9.B16
+	WORD $0x3cc30116 // ldur q22, [x8, #48]
+	VBIT V21.B16, V22.B16, V10.B16
+	WORD $0x3cc40116 // ldur q22, [x8, #64]
+	VBIT V20.B16, V22.B16, V13.B16
+	WORD $0x3cc50116 // ldur q22, [x8, #80]
+	VBIT V21.B16, V22.B16, V14.B16
+	WORD $0x3cc60116 // ldur q22, [x8, #96]
+	VBIT V20.B16, V22.B16, V17.B16
+	WORD $0x3cc70114 // ldur q20, [x8, #112]
+	VBIT V21.B16, V20.B16, V18.B16
+	SUBS $1, R9
+	BNE loop2762
+	MOVD R5, R8
+	MOVD R3, R9
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop2763:
+	ADD R6, R9, R9
+	VADD V0.D2, V19.D2, V19.D2
+	VCMEQ V19.D2, V2.D2, V20.D2
+	VCMEQ V19.D2, V1.D2, V21.D2
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	WORD $0x3cc10117 // ldur q23, [x8, #16]
+	WORD $0x3cc00138 // ldur q24, [x9, #0]
+	WORD $0x3cc10139 // ldur q25, [x9, #16]
+	VBIT V20.B16, V3.B16, V24.B16
+	VBIT V21.B16, V4.B16, V25.B16
+	VFMLS V5.D2, V22.D2, V24.D2
+	VFMLS V6.D2, V23.D2, V25.D2
+	FSTPQ (F24, F25), 0(R9)
+	WORD $0x3cc20138 // ldur q24, [x9, #32]
+	WORD $0x3cc30139 // ldur q25, [x9, #48]
+	VBIT V20.B16, V7.B16, V24.B16
+	VBIT V21.B16, V8.B16, V25.B16
+	VFMLS V9.D2, V22.D2, V24.D2
+	VFMLS V10.D2, V23.D2, V25.D2
+	FSTPQ (F24, F25), 32(R9)
+	WORD $0x3cc40138 // ldur q24, [x9, #64]
+	WORD $0x3cc50139 // ldur q25, [x9, #80]
+	VBIT V20.B16, V11.B16, V24.B16
+	VBIT V21.B16, V12.B16, V25.B16
+	VFMLS V13.D2, V22.D2, V24.D2
+	VFMLS V14.D2, V23.D2, V25.D2
+	FSTPQ (F24, F25), 64(R9)
+	WORD $0x3cc60138 // ldur q24, [x9, #96]
+	WORD $0x3cc70139 // ldur q25, [x9, #112]
+	VBIT V20.B16, V15.B16, V24.B16
+	VBIT V21.B16, V16.B16, V25.B16
+	VFMLS V17.D2, V22.D2, V24.D2
+	VFMLS V18.D2, V23.D2, V25.D2
+	FSTPQ (F24, F25), 96(R9)
+	MOVD LaneArgs_D+8(R1), R11
+	ADD R11, R8, R8
+	SUBS $1, R10
+	BNE loop2763
+	FSTPQ (F5, F6), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	FSTPQ (F13, F14), 64(R3)
+	FSTPQ (F17, F18), 96(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R5, R5
+	SUBS $1, R7
+	BNE loop2761
+	MOVD 16(RSP), R3
+	ADD $4, R3, R3
+	MOVD R3, 16(RSP)
+	MOVD 24(RSP), R3
+	SUB $4, R3, R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $4, R3
+	BGE chunk2760
+
+skip2759:
+	MOVD 24(RSP), R3
+	CMP $0, R3
+	BNE skip2765
+	B done2764
+
+skip2765:
+	MOVD 24(RSP), R3
+	CMP $1, R3
+	BNE skip2766
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 256(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop2767:
+	WORD $0xbc400081 // ldur s1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	VUXTL V1.S2, V2.D2
+	VUXTL2 V1.S4, V1.D2
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	MOVD R3, R7
+	VMOVI $0, V7.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop2768:
+	ADD R0, R7, R7
+	VADD V0.D2, V7.D2, V7.D2
+	VCMEQ V7.D2, V2.D2, V8.D2
+	VCMEQ V7.D2, V1.D2, V9.D2
+	WORD $0x3cc000ea // ldur q10, [x7, #0]
+	VBIT V8.B16, V10.B16, V5.B16
+	WORD $0x3cc100e8 // ldur q8, [x7, #16]
+	VBIT V9.B16, V8.B16, V6.B16
+	SUBS $1, R8
+	BNE loop2768
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V7.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2769:
+	ADD R0, R8, R8
+	VADD V0.D2, V7.D2, V7.D2
+	VCMEQ V7.D2, V2.D2, V8.D2
+	VCMEQ V7.D2, V1.D2, V9.D2
+	WORD $0x3cc000ea // ldur q10, [x7, #0]
+	WORD $0x3cc100eb // ldur q11, [x7, #16]
+	WORD $0x3cc0010c // ldur q12, [x8, #0]
+	WORD $0x3cc1010d // ldur q13, [x8, #16]
+	VBIT V8.B16, V3.B16, V12.B16
+	VBIT V9.B16, V4.B16, V13.B16
+	VFMLS V5.D2, V10.D2, V12.D2
+	VFMLS V6.D2, V11.D2, V13.D2
+	FSTPQ (F12, F13), 0(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop2769
+	FSTPQ (F5, F6), 0(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2767
+	B done2764
+
+skip2766:
+	MOVD 24(RSP), R3
+	CMP $2, R3
+	BNE skip2770
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 256(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop2771:
+	WORD $0xbc400081 // ldur s1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	VUXTL V1.S2, V2.D2
+	VUXTL2 V1.S4, V1.D2
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	WORD $0x3cc20067 // ldur q7, [x3, #32]
+	WORD $0x3cc30068 // ldur q8, [x3, #48]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	MOVD R3, R7
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop2772:
+	ADD R0, R7, R7
+	VADD V0.D2, V11.D2, V11.D2
+	VCMEQ V11.D2, V2.D2, V12.D2
+	VCMEQ V11.D2, V1.D2, V13.D2
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	VBIT V12.B16, V14.B16, V5.B16
+	WORD $0x3cc100ee // ldur q14, [x7, #16]
+	VBIT V13.B16, V14.B16, V6.B16
+	WORD $0x3cc200ee // ldur q14, [x7, #32]
+	VBIT V12.B16, V14.B16, V9.B16
+	WORD $0x3cc300ec // ldur q12, [x7, #48]
+	VBIT V13.B16, V12.B16, V10.B16
+	SUBS $1, R8
+	BNE loop2772
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2773:
+	ADD R0, R8, R8
+	VADD V0.D2, V11.D2, V11.D2
+	VCMEQ V11.D2, V2.D2, V12.D2
+	VCMEQ V11.D2, V1.D2, V13.D2
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	WORD $0x3cc100ef // ldur q15, [x7, #16]
+	WORD $0x3cc00110 // ldur q16, [x8, #0]
+	WORD $0x3cc10111 // ldur q17, [x8, #16]
+	VBIT V12.B16, V3.B16, V16.B16
+	VBIT V13.B16, V4.B16, V17.B16
+	VFMLS V5.D2, V14.D2, V16.D2
+	VFMLS V6.D2, V15.D2, V17.D2
+	FSTPQ (F16, F17), 0(R8)
+	WORD $0x3cc20110 // ldur q16, [x8, #32]
+	WORD $0x3cc30111 // ldur q17, [x8, #48]
+	VBIT V12.B16, V7.B16, V16.B16
+	VBIT V13.B16, V8.B16, V17.B16
+	VFMLS V9.D2, V14.D2, V16.D2
+	VFMLS V10.D2, V15.D2, V17.D2
+	FSTPQ (F16, F17), 32(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop2773
+	FSTPQ (F5, F6), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2771
+	B done2764
+
+skip2770:
+	MOVD 24(RSP), R3
+	CMP $3, R3
+	BNE skip2774
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $32, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 256(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop2775:
+	WORD $0xbc400081 // ldur s1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	VUXTL V1.S2, V2.D2
+	VUXTL2 V1.S4, V1.D2
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc00065 // ldur q5, [x3, #0]
+	WORD $0x3cc10066 // ldur q6, [x3, #16]
+	WORD $0x3cc20067 // ldur q7, [x3, #32]
+	WORD $0x3cc30068 // ldur q8, [x3, #48]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	WORD $0x3cc4006b // ldur q11, [x3, #64]
+	WORD $0x3cc5006c // ldur q12, [x3, #80]
+	WORD $0x3cc4006d // ldur q13, [x3, #64]
+	WORD $0x3cc5006e // ldur q14, [x3, #80]
+	MOVD R3, R7
+	VMOVI $0, V15.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop2776:
+	ADD R0, R7, R7
+	VADD V0.D2, V15.D2, V15.D2
+	VCMEQ V15.D2, V2.D2, V16.D2
+	VCMEQ V15.D2, V1.D2, V17.D2
+	WORD $0x3cc000f2 // ldur q18, [x7, #0]
+	VBIT V16.B16, V18.B16, V5.B16
+	WORD $0x3cc100f2 // ldur q18, [x7, #16]
+	VBIT V17.B16, V18.B16, V6.B16
+	WORD $0x3cc200f2 // ldur q18, [x7, #32]
+	VBIT V16.B16, V18.B16, V9.B16
+	WORD $0x3cc300f2 // ldur q18, [x7, #48]
+	VBIT V17.B16, V18.B16, V10.B16
+	WORD $0x3cc400f2 // ldur q18, [x7, #64]
+	VBIT V16.B16, V18.B16, V13.B16
+	WORD $0x3cc500f0 // ldur q16, [x7, #80]
+	VBIT V17.B16, V16.B16, V14.B16
+	SUBS $1, R8
+	BNE loop2776
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V15.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop2777:
+	ADD R0, R8, R8
+	VADD V0.D2, V15.D2, V15.D2
+	VCMEQ V15.D2, V2.D2, V16.D2
+	VCMEQ V15.D2, V1.D2, V17.D2
+	WORD $0x3cc000f2 // ldur q18, [x7, #0]
+	WORD $0x3cc100f3 // ldur q19, [x7, #16]
+	WORD $0x3cc00114 // ldur q20, [x8, #0]
+	WORD $0x3cc10115 // ldur q21, [x8, #16]
+	VBIT V16.B16, V3.B16, V20.B16
+	VBIT V17.B16, V4.B16, V21.B16
+	VFMLS V5.D2, V18.D2, V20.D2
+	VFMLS V6.D2, V19.D2, V21.D2
+	FSTPQ (F20, F21), 0(R8)
+	WORD $0x3cc20114 // ldur q20, [x8, #32]
+	WORD $0x3cc30115 // ldur q21, [x8, #48]
+	VBIT V16.B16, V7.B16, V20.B16
+	VBIT V17.B16, V8.B16, V21.B16
+	VFMLS V9.D2, V18.D2, V20.D2
+	VFMLS V10.D2, V19.D2, V21.D2
+	FSTPQ (F20, F21), 32(R8)
+	WORD $0x3cc40114 // ldur q20, [x8, #64]
+	WORD $0x3cc50115 // ldur q21, [x8, #80]
+	VBIT V16.B16, V11.B16, V20.B16
+	VBIT V17.B16, V12.B16, V21.B16
+	VFMLS V13.D2, V18.D2, V20.D2
+	VFMLS V14.D2, V19.D2, V21.D2
+	FSTPQ (F20, F21), 64(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop2777
+	FSTPQ (F5, F6), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	FSTPQ (F13, F14), 64(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop2775
+	B done2764
+
+skip2774:
+
+done2764:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24892,7 +26406,7 @@ TEXT ·lanesDivideNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 272(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2511:
+loop2778:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x4e601c65 // bic v5.16b, v3.16b, v0.16b
@@ -24904,7 +26418,7 @@ loop2511:
 	MOVD R3, R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2512:
+loop2779:
 	WORD $0x3cc000a5 // ldur q5, [x5, #0]
 	WORD $0x3cc100a6 // ldur q6, [x5, #16]
 	WORD $0x6e63fca5 // fdiv v5.2d, v5.2d, v3.2d
@@ -24913,7 +26427,7 @@ loop2512:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2512
+	BNE loop2779
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24924,7 +26438,7 @@ loop2512:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2511
+	BNE loop2778
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24939,7 +26453,7 @@ TEXT ·lanesRootNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 272(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2513:
+loop2780:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -24952,9 +26466,9 @@ loop2513:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2514
+	BLE skip2781
 
-loop2515:
+loop2782:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -24966,9 +26480,9 @@ loop2515:
 	ADD R8, R5, R5
 	FSTPQ (F0, F0), 0(R5)
 	SUBS $1, R7
-	BNE loop2515
+	BNE loop2782
 
-skip2514:
+skip2781:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -24979,7 +26493,7 @@ skip2514:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2513
+	BNE loop2780
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -24992,11 +26506,11 @@ TEXT ·lanesCheckNEONF64(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2516:
+loop2783:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2517:
+loop2784:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x4ee0d402 // fsub v2.2d, v0.2d, v0.2d
@@ -25018,7 +26532,7 @@ loop2517:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2517
+	BNE loop2784
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -25027,7 +26541,7 @@ loop2517:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop2516
+	BNE loop2783
 	MOVD R4, LaneArgs_Bad+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -25041,33 +26555,203 @@ TEXT ·lanesPeaksNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R4
 	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
-	MOVD LaneArgs_Blocks+0(R1), R0
+	MOVD LaneArgs_Across+0(R1), R0
+	ADD R0<<1, R0, R5
+	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2518:
-	MOVD R3, R5
-	MOVD LaneArgs_Width+0(R1), R6
+loop2785:
+	MOVD R3, R7
+	MOVD LaneArgs_Width+0(R1), R8
 
-loop2519:
-	FSTPQ (F1, F1), 0(R5)
-	FSTPQ (F1, F1), 64(R5)
-	MOVD LaneArgs_Y+8(R1), R7
-	ADD R7, R5, R5
-	SUBS $1, R6
-	BNE loop2519
-	MOVD R4, R5
-	MOVD R3, R6
-	MOVD LaneArgs_Width+0(R1), R7
+loop2786:
+	FSTPQ (F1, F1), 0(R7)
+	FSTPQ (F1, F1), 64(R7)
+	MOVD LaneArgs_Y+8(R1), R9
+	ADD R9, R7, R7
+	SUBS $1, R8
+	BNE loop2786
+	MOVD R4, R7
+	MOVD R3, R8
+	MOVD LaneArgs_Width+0(R1), R9
+	CMP $4, R9
+	BLT skip2787
 
-loop2520:
+chunk2788:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD R3, R8
-	MOVD R5, R9
-	MOVD LaneArgs_Depth+0(R1), R10
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
 
-loop2521:
-	WORD $0x3cc00124 // ldur q4, [x9, #0]
-	WORD $0x3cc10125 // ldur q5, [x9, #16]
+loop2789:
+	WORD $0x3cc0014a // ldur q10, [x10, #0]
+	WORD $0x3cc1014b // ldur q11, [x10, #16]
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x6eeae44c // fcmgt v12.2d, v2.2d, v10.2d
+	VBSL V10.B16, V2.B16, V12.B16
+	WORD $0x6eebe46d // fcmgt v13.2d, v3.2d, v11.2d
+	VBSL V11.B16, V3.B16, V13.B16
+	VMOV V12.B16, V2.B16
+	VMOV V13.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001ac // ldur q12, [x13, #0]
+	WORD $0x3cc101ad // ldur q13, [x13, #16]
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x6eece48e // fcmgt v14.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V14.B16
+	WORD $0x6eede4af // fcmgt v15.2d, v5.2d, v13.2d
+	VBSL V13.B16, V5.B16, V15.B16
+	VMOV V14.B16, V4.B16
+	VMOV V15.B16, V5.B16
+	ADD R0<<1, R10, R13
+	WORD $0x3cc001ae // ldur q14, [x13, #0]
+	WORD $0x3cc101af // ldur q15, [x13, #16]
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eeee4d0 // fcmgt v16.2d, v6.2d, v14.2d
+	VBSL V14.B16, V6.B16, V16.B16
+	WORD $0x6eefe4f1 // fcmgt v17.2d, v7.2d, v15.2d
+	VBSL V15.B16, V7.B16, V17.B16
+	VMOV V16.B16, V6.B16
+	VMOV V17.B16, V7.B16
+	ADD R5<<0, R10, R13
+	WORD $0x3cc001b0 // ldur q16, [x13, #0]
+	WORD $0x3cc101b1 // ldur q17, [x13, #16]
+	WORD $0x4e601e10 // bic v16.16b, v16.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x6ef0e512 // fcmgt v18.2d, v8.2d, v16.2d
+	VBSL V16.B16, V8.B16, V18.B16
+	WORD $0x6ef1e533 // fcmgt v19.2d, v9.2d, v17.2d
+	VBSL V17.B16, V9.B16, V19.B16
+	VMOV V18.B16, V8.B16
+	VMOV V19.B16, V9.B16
+	WORD $0x6eece552 // fcmgt v18.2d, v10.2d, v12.2d
+	VBSL V12.B16, V10.B16, V18.B16
+	WORD $0x6eede56a // fcmgt v10.2d, v11.2d, v13.2d
+	VBSL V13.B16, V11.B16, V10.B16
+	WORD $0x6ef0e5cb // fcmgt v11.2d, v14.2d, v16.2d
+	VBSL V16.B16, V14.B16, V11.B16
+	WORD $0x6ef1e5ec // fcmgt v12.2d, v15.2d, v17.2d
+	VBSL V17.B16, V15.B16, V12.B16
+	WORD $0x6eebe64d // fcmgt v13.2d, v18.2d, v11.2d
+	VBSL V11.B16, V18.B16, V13.B16
+	WORD $0x6eece54b // fcmgt v11.2d, v10.2d, v12.2d
+	VBSL V12.B16, V10.B16, V11.B16
+	WORD $0x3cc0016a // ldur q10, [x11, #0]
+	WORD $0x6eeae5ac // fcmgt v12.2d, v13.2d, v10.2d
+	VBSL V10.B16, V13.B16, V12.B16
+	WORD $0x3cc1016a // ldur q10, [x11, #16]
+	WORD $0x6eeae56d // fcmgt v13.2d, v11.2d, v10.2d
+	VBSL V10.B16, V11.B16, V13.B16
+	FSTPQ (F12, F13), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2789
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F6, F7), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F8, F9), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<2, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE chunk2788
+
+skip2787:
+	CMP $2, R9
+	BLT skip2790
+
+chunk2791:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop2792:
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x6ee6e448 // fcmgt v8.2d, v2.2d, v6.2d
+	VBSL V6.B16, V2.B16, V8.B16
+	WORD $0x6ee7e469 // fcmgt v9.2d, v3.2d, v7.2d
+	VBSL V7.B16, V3.B16, V9.B16
+	VMOV V8.B16, V2.B16
+	VMOV V9.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001a8 // ldur q8, [x13, #0]
+	WORD $0x3cc101a9 // ldur q9, [x13, #16]
+	WORD $0x4e601d08 // bic v8.16b, v8.16b, v0.16b
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x6ee8e48a // fcmgt v10.2d, v4.2d, v8.2d
+	VBSL V8.B16, V4.B16, V10.B16
+	WORD $0x6ee9e4ab // fcmgt v11.2d, v5.2d, v9.2d
+	VBSL V9.B16, V5.B16, V11.B16
+	VMOV V10.B16, V4.B16
+	VMOV V11.B16, V5.B16
+	WORD $0x6ee8e4ca // fcmgt v10.2d, v6.2d, v8.2d
+	VBSL V8.B16, V6.B16, V10.B16
+	WORD $0x6ee9e4e6 // fcmgt v6.2d, v7.2d, v9.2d
+	VBSL V9.B16, V7.B16, V6.B16
+	WORD $0x3cc00167 // ldur q7, [x11, #0]
+	WORD $0x6ee7e548 // fcmgt v8.2d, v10.2d, v7.2d
+	VBSL V7.B16, V10.B16, V8.B16
+	WORD $0x3cc10167 // ldur q7, [x11, #16]
+	WORD $0x6ee7e4c9 // fcmgt v9.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V9.B16
+	FSTPQ (F8, F9), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2792
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<1, R7, R7
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGE chunk2791
+
+skip2790:
+	CMP $1, R9
+	BLT skip2793
+
+chunk2794:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop2795:
+	WORD $0x3cc00144 // ldur q4, [x10, #0]
+	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x6ee4e446 // fcmgt v6.2d, v2.2d, v4.2d
@@ -25076,37 +26760,39 @@ loop2521:
 	VBSL V5.B16, V3.B16, V7.B16
 	VMOV V6.B16, V2.B16
 	VMOV V7.B16, V3.B16
-	WORD $0x3cc00106 // ldur q6, [x8, #0]
+	WORD $0x3cc00166 // ldur q6, [x11, #0]
 	WORD $0x6ee6e487 // fcmgt v7.2d, v4.2d, v6.2d
 	VBSL V6.B16, V4.B16, V7.B16
-	WORD $0x3cc10104 // ldur q4, [x8, #16]
+	WORD $0x3cc10164 // ldur q4, [x11, #16]
 	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
 	VBSL V4.B16, V5.B16, V6.B16
-	FSTPQ (F7, F6), 0(R8)
-	MOVD LaneArgs_Y+8(R1), R11
-	ADD R11, R8, R8
-	MOVD LaneArgs_M+8(R1), R11
-	ADD R11, R9, R9
-	SUBS $1, R10
-	BNE loop2521
-	FSTPQ (F2, F3), 32(R6)
-	MOVD LaneArgs_Across+0(R1), R8
-	ADD R8, R5, R5
-	MOVD LaneArgs_Y+8(R1), R8
-	ADD R8, R6, R6
-	SUBS $1, R7
-	BNE loop2520
+	FSTPQ (F7, F6), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop2795
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<0, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE chunk2794
+
+skip2793:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R5
-	ADD R5, R2, R2
-	MOVD LaneArgs_Y+16(R1), R5
-	ADD R5, R3, R3
-	MOVD LaneArgs_M+16(R1), R5
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop2518
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_M+16(R1), R7
+	ADD R7, R4, R4
+	SUBS $1, R6
+	BNE loop2785
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -25121,13 +26807,13 @@ TEXT ·lanesRaiseNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2522:
+loop2796:
 	MOVD R3, R6
 	MOVD R5, R7
 	MOVD R4, R8
 	MOVD LaneArgs_Width+0(R1), R9
 
-loop2523:
+loop2797:
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x3cc10102 // ldur q2, [x8, #16]
 	WORD $0x4e601c21 // bic v1.16b, v1.16b, v0.16b
@@ -25153,7 +26839,7 @@ loop2523:
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2523
+	BNE loop2797
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -25166,7 +26852,7 @@ loop2523:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2522
+	BNE loop2796
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -25183,141 +26869,129 @@ TEXT ·lanesScreenNEONF64(SB), NOSPLIT, $0-8
 	FMOVD LaneArgs_Re+0(R1), F1
 	FMOVD LaneArgs_Im+0(R1), F2
 	VDUP V2.D[0], V2.D2
+	FMOVQ 256(R0), F3
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2524:
-	FMOVQ 272(R0), F3
-	VMOV V3.B16, V4.B16
-	VMOVI $0, V5.B16
+loop2798:
+	FMOVQ 272(R0), F4
+	VMOV V4.B16, V5.B16
 	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD LaneArgs_Width+0(R1), R8
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R6, R11
 
-row2525:
+row2799:
 	SUBS $1, R8
 	MOVD LaneArgs_Depth+0(R1), R12
 	CMP R8, R12
 	CSEL HI, R8, R12, R12
-	WORD $0x3cc00147 // ldur q7, [x10, #0]
-	WORD $0x3cc10148 // ldur q8, [x10, #16]
-	WORD $0x3cc40129 // ldur q9, [x9, #64]
-	WORD $0x3cc5012a // ldur q10, [x9, #80]
-	WORD $0x3cc2012b // ldur q11, [x9, #32]
-	WORD $0x3cc3012c // ldur q12, [x9, #48]
-	WORD $0x4e601ced // bic v13.16b, v7.16b, v0.16b
+	WORD $0x3cc00148 // ldur q8, [x10, #0]
+	WORD $0x3cc10149 // ldur q9, [x10, #16]
+	WORD $0x3cc4012a // ldur q10, [x9, #64]
+	WORD $0x3cc5012b // ldur q11, [x9, #80]
+	WORD $0x3cc2012c // ldur q12, [x9, #32]
+	WORD $0x3cc3012d // ldur q13, [x9, #48]
 	WORD $0x4e601d0e // bic v14.16b, v8.16b, v0.16b
-	VMOV V13.B16, V15.B16
+	WORD $0x4e601d2f // bic v15.16b, v9.16b, v0.16b
 	VMOV V14.B16, V16.B16
-	WORD $0x4fc1516f // fmls v15.2d, v11.2d, v1.d[0]
+	VMOV V15.B16, V17.B16
 	WORD $0x4fc15190 // fmls v16.2d, v12.2d, v1.d[0]
-	WORD $0x6eefe4b1 // fcmgt v17.2d, v5.2d, v15.2d
-	VBSL V15.B16, V5.B16, V17.B16
-	WORD $0x6ef0e4cf // fcmgt v15.2d, v6.2d, v16.2d
-	VBSL V16.B16, V6.B16, V15.B16
-	VMOV V17.B16, V5.B16
-	VMOV V15.B16, V6.B16
-	VAND V0.B16, V9.B16, V15.B16
+	WORD $0x4fc151b1 // fmls v17.2d, v13.2d, v1.d[0]
+	WORD $0x6ef0e4d2 // fcmgt v18.2d, v6.2d, v16.2d
+	VBSL V16.B16, V6.B16, V18.B16
+	WORD $0x6ef1e4f0 // fcmgt v16.2d, v7.2d, v17.2d
+	VBSL V17.B16, V7.B16, V16.B16
+	VMOV V18.B16, V6.B16
+	VMOV V16.B16, V7.B16
 	VAND V0.B16, V10.B16, V16.B16
-	VORR V15.B16, V11.B16, V11.B16
+	VAND V0.B16, V11.B16, V17.B16
 	VORR V16.B16, V12.B16, V12.B16
-	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	VORR V17.B16, V13.B16, V13.B16
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x6e67fd27 // fdiv v7.2d, v9.2d, v7.2d
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
-	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
+	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
-	WORD $0x6ee9e449 // fcmgt v9.2d, v2.2d, v9.2d
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e601d2b // bic v11.16b, v9.16b, v0.16b
 	WORD $0x6eeae44a // fcmgt v10.2d, v2.2d, v10.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	VMOVI $0, V11.B16
-	VBIT V9.B16, V11.B16, V3.B16
-	VBIT V10.B16, V11.B16, V4.B16
+	WORD $0x6eebe44b // fcmgt v11.2d, v2.2d, v11.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	VMOVI $0, V12.B16
+	VBIT V10.B16, V12.B16, V4.B16
+	VBIT V11.B16, V12.B16, V5.B16
 	MOVD R9, R13
 	MOVD R10, R14
-	MOVD R12, R15
-	TST R15, R15
-	BLE skip2526
-
-loop2527:
-	MOVD LaneArgs_Across+0(R1), R16
-	ADD R16, R14, R14
-	MOVD LaneArgs_Y+8(R1), R16
-	ADD R16, R13, R13
-	WORD $0x3cc001c9 // ldur q9, [x14, #0]
-	WORD $0x3cc101ca // ldur q10, [x14, #16]
-	WORD $0x3cc401ab // ldur q11, [x13, #64]
-	WORD $0x3cc501ac // ldur q12, [x13, #80]
-	VFMLS V9.D2, V7.D2, V11.D2
-	VFMLS V10.D2, V8.D2, V12.D2
-	FSTPQ (F11, F12), 64(R13)
-	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
-	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
-	WORD $0x6ee9e5ab // fcmgt v11.2d, v13.2d, v9.2d
-	VBSL V9.B16, V13.B16, V11.B16
-	WORD $0x6eeae5cc // fcmgt v12.2d, v14.2d, v10.2d
-	VBSL V10.B16, V14.B16, V12.B16
-	VMOV V11.B16, V13.B16
-	VMOV V12.B16, V14.B16
-	WORD $0x3cc201ab // ldur q11, [x13, #32]
-	WORD $0x4fc15169 // fmls v9.2d, v11.2d, v1.d[0]
-	WORD $0x3cc301ab // ldur q11, [x13, #48]
-	WORD $0x4fc1516a // fmls v10.2d, v11.2d, v1.d[0]
-	WORD $0x6ee9e4ab // fcmgt v11.2d, v5.2d, v9.2d
-	VBSL V9.B16, V5.B16, V11.B16
-	WORD $0x6eeae4c9 // fcmgt v9.2d, v6.2d, v10.2d
-	VBSL V10.B16, V6.B16, V9.B16
-	VMOV V11.B16, V5.B16
-	VMOV V9.B16, V6.B16
-	SUBS $1, R15
-	BNE loop2527
-
-skip2526:
-	FMOVQ 304(R0), F7
-	WORD $0x6e67dda8 // fmul v8.2d, v13.2d, v7.2d
-	WORD $0x6e67ddc7 // fmul v7.2d, v14.2d, v7.2d
-	WORD $0x3cc00129 // ldur q9, [x9, #0]
-	WORD $0x3cc1012a // ldur q10, [x9, #16]
-	WORD $0x3cc0012b // ldur q11, [x9, #0]
-	WORD $0x3cc1012c // ldur q12, [x9, #16]
-	WORD $0xbc40016d // ldur s13, [x11, #0]
-	VUXTL V13.B8, V13.H8
-	VUXTL V13.H4, V13.S4
-	VUXTL V13.S2, V14.D2
-	VUXTL2 V13.S4, V13.D2
-	MOVD R9, R13
-	VMOVI $0, V15.B16
-	FMOVQ 256(R0), F16
+	WORD $0xbc40016a // ldur s10, [x11, #0]
+	VUXTL V10.B8, V10.H8
+	VUXTL V10.H4, V10.S4
+	VUXTL V10.S2, V11.D2
+	VUXTL2 V10.S4, V10.D2
+	WORD $0x3cc0012c // ldur q12, [x9, #0]
+	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	TST R12, R12
-	BLE skip2528
+	BLE skip2800
 
-loop2529:
-	VADD V16.D2, V15.D2, V15.D2
-	VCMEQ V15.D2, V14.D2, V17.D2
-	VCMEQ V15.D2, V13.D2, V18.D2
-	MOVD LaneArgs_Y+8(R1), R14
-	ADD R14, R13, R13
-	WORD $0x3cc001b3 // ldur q19, [x13, #0]
-	WORD $0x3cc101b4 // ldur q20, [x13, #16]
-	VBIT V17.B16, V19.B16, V11.B16
-	VBIT V18.B16, V20.B16, V12.B16
-	VBSL V19.B16, V9.B16, V17.B16
-	VBSL V20.B16, V10.B16, V18.B16
-	FSTPQ (F17, F18), 0(R13)
+loop2801:
+	MOVD LaneArgs_Across+0(R1), R15
+	ADD R15, R14, R14
+	MOVD LaneArgs_Y+8(R1), R15
+	ADD R15, R13, R13
+	WORD $0x3cc001d0 // ldur q16, [x14, #0]
+	WORD $0x3cc101d1 // ldur q17, [x14, #16]
+	WORD $0x3cc401b2 // ldur q18, [x13, #64]
+	WORD $0x3cc501b3 // ldur q19, [x13, #80]
+	VFMLS V16.D2, V8.D2, V18.D2
+	VFMLS V17.D2, V9.D2, V19.D2
+	FSTPQ (F18, F19), 64(R13)
+	WORD $0x4e601e10 // bic v16.16b, v16.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x6ef0e5d2 // fcmgt v18.2d, v14.2d, v16.2d
+	VBSL V16.B16, V14.B16, V18.B16
+	WORD $0x6ef1e5f3 // fcmgt v19.2d, v15.2d, v17.2d
+	VBSL V17.B16, V15.B16, V19.B16
+	VMOV V18.B16, V14.B16
+	VMOV V19.B16, V15.B16
+	WORD $0x3cc201b2 // ldur q18, [x13, #32]
+	WORD $0x4fc15250 // fmls v16.2d, v18.2d, v1.d[0]
+	WORD $0x3cc301b2 // ldur q18, [x13, #48]
+	WORD $0x4fc15251 // fmls v17.2d, v18.2d, v1.d[0]
+	WORD $0x6ef0e4d2 // fcmgt v18.2d, v6.2d, v16.2d
+	VBSL V16.B16, V6.B16, V18.B16
+	WORD $0x6ef1e4f0 // fcmgt v16.2d, v7.2d, v17.2d
+	VBSL V17.B16, V7.B16, V16.B16
+	VMOV V18.B16, V6.B16
+	VMOV V16.B16, V7.B16
+	VCMEQ V3.D2, V11.D2, V16.D2
+	VCMEQ V3.D2, V10.D2, V17.D2
+	WORD $0x3cc001b2 // ldur q18, [x13, #0]
+	WORD $0x3cc101b3 // ldur q19, [x13, #16]
+	VMOV V16.B16, V20.B16
+	VBSL V18.B16, V12.B16, V20.B16
+	VMOV V17.B16, V21.B16
+	VBSL V19.B16, V13.B16, V21.B16
+	FSTPQ (F20, F21), 0(R13)
+	VBIT V16.B16, V18.B16, V12.B16
+	VBIT V17.B16, V19.B16, V13.B16
+	VSUB V3.D2, V11.D2, V11.D2
+	VSUB V3.D2, V10.D2, V10.D2
 	SUBS $1, R12
-	BNE loop2529
+	BNE loop2801
 
-skip2528:
-	WORD $0x4fc15168 // fmls v8.2d, v11.2d, v1.d[0]
-	WORD $0x4fc15187 // fmls v7.2d, v12.2d, v1.d[0]
-	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	VBSL V7.B16, V6.B16, V8.B16
-	VMOV V9.B16, V5.B16
-	VMOV V8.B16, V6.B16
+skip2800:
+	FMOVQ 304(R0), F8
+	WORD $0x6e68ddc9 // fmul v9.2d, v14.2d, v8.2d
+	WORD $0x6e68dde8 // fmul v8.2d, v15.2d, v8.2d
+	WORD $0x4fc15189 // fmls v9.2d, v12.2d, v1.d[0]
+	WORD $0x4fc151a8 // fmls v8.2d, v13.2d, v1.d[0]
+	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
+	VBSL V9.B16, V6.B16, V10.B16
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	VBSL V8.B16, V7.B16, V9.B16
+	VMOV V10.B16, V6.B16
+	VMOV V9.B16, V7.B16
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R9, R9
 	MOVD LaneArgs_M+8(R1), R12
@@ -25325,14 +26999,14 @@ skip2528:
 	MOVD LaneArgs_D+8(R1), R12
 	ADD R12, R11, R11
 	TST R8, R8
-	BNE row2525
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e4a5 // fcmgt v5.2d, v5.2d, v7.2d
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	VMOVI $0, V7.B16
-	VBIT V5.B16, V7.B16, V3.B16
-	VBIT V6.B16, V7.B16, V4.B16
-	FSTPQ (F3, F4), 0(R5)
+	BNE row2799
+	VMOVI $0, V8.B16
+	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
+	WORD $0x6ee8e4e7 // fcmgt v7.2d, v7.2d, v8.2d
+	VMOVI $0, V8.B16
+	VBIT V6.B16, V8.B16, V4.B16
+	VBIT V7.B16, V8.B16, V5.B16
+	FSTPQ (F4, F5), 0(R5)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -25347,7 +27021,7 @@ skip2528:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2524
+	BNE loop2798
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -25363,7 +27037,7 @@ TEXT ·lanesDetNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2530:
+loop2802:
 	FMOVQ 272(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -25371,7 +27045,7 @@ loop2530:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2531:
+loop2803:
 	WORD $0x4e601c46 // bic v6.16b, v2.16b, v0.16b
 	WORD $0x4e601c67 // bic v7.16b, v3.16b, v0.16b
 	WORD $0x4e61e4c6 // fcmeq v6.2d, v6.2d, v1.2d
@@ -25431,16 +27105,16 @@ loop2531:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2531
+	BNE loop2803
 	FMOVQ 272(R0), F6
 	VMOV V6.B16, V7.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip2532
+	BLE skip2804
 
-loop2533:
+loop2805:
 	WORD $0xbc4000e8 // ldur s8, [x7, #0]
 	VUXTL V8.B8, V8.H8
 	VUXTL V8.H4, V8.S4
@@ -25457,9 +27131,9 @@ loop2533:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2533
+	BNE loop2805
 
-skip2532:
+skip2804:
 	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
 	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
 	FSTPQ (F2, F3), 0(R5)
@@ -25476,7 +27150,7 @@ skip2532:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2530
+	BNE loop2802
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -25491,7 +27165,7 @@ TEXT ·lanesHouseholderNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2534:
+loop2806:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x4e601c44 // bic v4.16b, v2.16b, v0.16b
@@ -25502,9 +27176,9 @@ loop2534:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2535
+	BLE skip2807
 
-loop2536:
+loop2808:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c8 // ldur q8, [x6, #0]
@@ -25520,9 +27194,9 @@ loop2536:
 	VORR V8.B16, V6.B16, V6.B16
 	VORR V9.B16, V7.B16, V7.B16
 	SUBS $1, R7
-	BNE loop2536
+	BNE loop2808
 
-skip2535:
+skip2807:
 	WORD $0x4e61e4c6 // fcmeq v6.2d, v6.2d, v1.2d
 	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
 	FMOVQ 320(R0), F8
@@ -25541,7 +27215,7 @@ skip2535:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2537:
+loop2809:
 	WORD $0x3cc000ca // ldur q10, [x6, #0]
 	WORD $0x3cc100cb // ldur q11, [x6, #16]
 	WORD $0x6e68dd4a // fmul v10.2d, v10.2d, v8.2d
@@ -25551,7 +27225,7 @@ loop2537:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2537
+	BNE loop2809
 	WORD $0x6e68dc4a // fmul v10.2d, v2.2d, v8.2d
 	WORD $0x6e64dc6b // fmul v11.2d, v3.2d, v4.2d
 	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
@@ -25588,9 +27262,9 @@ loop2537:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2538
+	BLE skip2810
 
-loop2539:
+loop2811:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -25601,9 +27275,9 @@ loop2539:
 	WORD $0x6e63dcc6 // fmul v6.2d, v6.2d, v3.2d
 	FSTPQ (F5, F6), 0(R6)
 	SUBS $1, R7
-	BNE loop2539
+	BNE loop2811
 
-skip2538:
+skip2810:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -25614,7 +27288,7 @@ skip2538:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2534
+	BNE loop2806
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -25629,9 +27303,9 @@ TEXT ·lanesReflectNEONF64(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2540
+	BLT skip2812
 
-chunk2541:
+chunk2813:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -25645,7 +27319,7 @@ chunk2541:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2542:
+loop2814:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R11
@@ -25667,9 +27341,9 @@ loop2542:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2543
+	BLE skip2815
 
-loop2544:
+loop2816:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	VEOR V8.B16, V9.B16, V9.B16
@@ -25696,9 +27370,9 @@ loop2544:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2544
+	BNE loop2816
 
-skip2543:
+skip2815:
 	WORD $0x3cc000a8 // ldur q8, [x5, #0]
 	WORD $0x3cc100a9 // ldur q9, [x5, #16]
 	WORD $0x6e68dc00 // fmul v0.2d, v0.2d, v8.2d
@@ -25741,9 +27415,9 @@ skip2543:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2545
+	BLE skip2817
 
-loop2546:
+loop2818:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc0018a // ldur q10, [x12, #0]
@@ -25772,9 +27446,9 @@ loop2546:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2546
+	BNE loop2818
 
-skip2545:
+skip2817:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -25787,7 +27461,7 @@ skip2545:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2542
+	BNE loop2814
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -25796,18 +27470,18 @@ skip2545:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2541
+	BGE chunk2813
 
-skip2540:
+skip2812:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2548
-	B done2547
+	BNE skip2820
+	B done2819
 
-skip2548:
+skip2820:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2549
+	BNE skip2821
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -25819,7 +27493,7 @@ skip2548:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2550:
+loop2822:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	FMOVQ 240(R0), F2
@@ -25829,9 +27503,9 @@ loop2550:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2551
+	BLE skip2823
 
-loop2552:
+loop2824:
 	WORD $0x3cc00123 // ldur q3, [x9, #0]
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	VEOR V2.B16, V3.B16, V3.B16
@@ -25843,9 +27517,9 @@ loop2552:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2552
+	BNE loop2824
 
-skip2551:
+skip2823:
 	WORD $0x3cc000a2 // ldur q2, [x5, #0]
 	WORD $0x3cc100a3 // ldur q3, [x5, #16]
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
@@ -25861,9 +27535,9 @@ skip2551:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2553
+	BLE skip2825
 
-loop2554:
+loop2826:
 	WORD $0x3cc00122 // ldur q2, [x9, #0]
 	WORD $0x3cc10123 // ldur q3, [x9, #16]
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
@@ -25874,9 +27548,9 @@ loop2554:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2554
+	BNE loop2826
 
-skip2553:
+skip2825:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -25889,13 +27563,13 @@ skip2553:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2550
-	B done2547
+	BNE loop2822
+	B done2819
 
-skip2549:
+skip2821:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2555
+	BNE skip2827
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -25908,7 +27582,7 @@ skip2549:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2556:
+loop2828:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -25922,9 +27596,9 @@ loop2556:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2557
+	BLE skip2829
 
-loop2558:
+loop2830:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	VEOR V4.B16, V5.B16, V5.B16
@@ -25941,9 +27615,9 @@ loop2558:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2558
+	BNE loop2830
 
-skip2557:
+skip2829:
 	WORD $0x3cc000a4 // ldur q4, [x5, #0]
 	WORD $0x3cc100a5 // ldur q5, [x5, #16]
 	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
@@ -25968,9 +27642,9 @@ skip2557:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2559
+	BLE skip2831
 
-loop2560:
+loop2832:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc00166 // ldur q6, [x11, #0]
@@ -25987,9 +27661,9 @@ loop2560:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2560
+	BNE loop2832
 
-skip2559:
+skip2831:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -26002,13 +27676,13 @@ skip2559:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2556
-	B done2547
+	BNE loop2828
+	B done2819
 
-skip2555:
+skip2827:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2561
+	BNE skip2833
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -26021,7 +27695,7 @@ skip2555:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2562:
+loop2834:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	MOVD LaneArgs_Across+0(R1), R10
@@ -26039,9 +27713,9 @@ loop2562:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2563
+	BLE skip2835
 
-loop2564:
+loop2836:
 	WORD $0x3cc00147 // ldur q7, [x10, #0]
 	WORD $0x3cc10148 // ldur q8, [x10, #16]
 	VEOR V6.B16, V7.B16, V7.B16
@@ -26063,9 +27737,9 @@ loop2564:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2564
+	BNE loop2836
 
-skip2563:
+skip2835:
 	WORD $0x3cc000a6 // ldur q6, [x5, #0]
 	WORD $0x3cc100a7 // ldur q7, [x5, #16]
 	WORD $0x6e66dc00 // fmul v0.2d, v0.2d, v6.2d
@@ -26099,9 +27773,9 @@ skip2563:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2565
+	BLE skip2837
 
-loop2566:
+loop2838:
 	WORD $0x3cc00146 // ldur q6, [x10, #0]
 	WORD $0x3cc10147 // ldur q7, [x10, #16]
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
@@ -26124,9 +27798,9 @@ loop2566:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2566
+	BNE loop2838
 
-skip2565:
+skip2837:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -26139,12 +27813,12 @@ skip2565:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2562
-	B done2547
+	BNE loop2834
+	B done2819
 
-skip2561:
+skip2833:
 
-done2547:
+done2819:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26159,7 +27833,7 @@ TEXT ·lanesNormalizeNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2567:
+loop2839:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -26167,11 +27841,11 @@ loop2567:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2568:
+loop2840:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2569:
+loop2841:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x4e601cc8 // bic v8.16b, v6.16b, v0.16b
@@ -26189,11 +27863,11 @@ loop2569:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2569
+	BNE loop2841
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2568
+	BNE loop2840
 	FMOVQ 320(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
@@ -26211,11 +27885,11 @@ loop2569:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2570:
+loop2842:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2571:
+loop2843:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x6e63dc84 // fmul v4.2d, v4.2d, v3.2d
@@ -26224,11 +27898,11 @@ loop2571:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2571
+	BNE loop2843
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2570
+	BNE loop2842
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -26239,7 +27913,7 @@ loop2571:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2567
+	BNE loop2839
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26251,18 +27925,18 @@ TEXT ·lanesScaleNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R3
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2572:
+loop2844:
 	MOVD R2, R5
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2573:
+loop2845:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop2574:
+loop2846:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 	WORD $0x6e60dc42 // fmul v2.2d, v2.2d, v0.2d
@@ -26271,13 +27945,13 @@ loop2574:
 	MOVD LaneArgs_M+8(R0), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2574
+	BNE loop2846
 	MOVD LaneArgs_Across+0(R0), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2573
+	BNE loop2845
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -26288,7 +27962,7 @@ loop2574:
 	MOVD LaneArgs_D+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2572
+	BNE loop2844
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -26304,18 +27978,18 @@ TEXT ·lanesPhaseNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 384(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2575:
+loop2847:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2576:
+loop2848:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2577:
+loop2849:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
@@ -26329,7 +28003,7 @@ loop2577:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2577
+	BNE loop2849
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	WORD $0x6e62dc63 // fmul v3.2d, v3.2d, v2.2d
@@ -26338,7 +28012,7 @@ loop2577:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2578:
+loop2850:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x4e601d0a // bic v10.16b, v8.16b, v0.16b
@@ -26352,7 +28026,7 @@ loop2578:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2578
+	BNE loop2850
 	VAND V0.B16, V5.B16, V3.B16
 	VAND V0.B16, V6.B16, V4.B16
 	VORR V1.B16, V3.B16, V5.B16
@@ -26361,7 +28035,7 @@ loop2578:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2579:
+loop2851:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	VEOR V5.B16, V3.B16, V5.B16
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
@@ -26370,13 +28044,13 @@ loop2579:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2579
+	BNE loop2851
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2576
+	BNE loop2848
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -26387,7 +28061,7 @@ loop2579:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2575
+	BNE loop2847
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26407,7 +28081,7 @@ TEXT ·lanesDeflateNEONF64(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2580:
+loop2852:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 272(R0), F6
@@ -26419,7 +28093,7 @@ loop2580:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop2581:
+loop2853:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -26467,7 +28141,7 @@ loop2581:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2581
+	BNE loop2853
 	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
 	WORD $0x4ee9d4a5 // fsub v5.2d, v5.2d, v9.2d
 	FMOVQ 384(R0), F10
@@ -26505,7 +28179,7 @@ loop2581:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop2580
+	BNE loop2852
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -26520,14 +28194,14 @@ TEXT ·lanesChaseNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2582:
+loop2854:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2583:
+loop2855:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -26633,7 +28307,7 @@ loop2583:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2583
+	BNE loop2855
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -26641,7 +28315,7 @@ loop2583:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2582
+	BNE loop2854
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26661,7 +28335,7 @@ TEXT ·lanesDeflateBidiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD $0, R6
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2584:
+loop2856:
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	FMOVQ 272(R0), F6
@@ -26673,7 +28347,7 @@ loop2584:
 	MOVD R3, R10
 	MOVD LaneArgs_Width+0(R1), R11
 
-loop2585:
+loop2857:
 	WORD $0x3cc0014a // ldur q10, [x10, #0]
 	WORD $0x3cc1014b // ldur q11, [x10, #16]
 	WORD $0x3cc2014c // ldur q12, [x10, #32]
@@ -26732,7 +28406,7 @@ loop2585:
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2585
+	BNE loop2857
 	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
 	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
 	VFMLA V6.D2, V6.D2, V4.D2
@@ -26778,7 +28452,7 @@ loop2585:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R5, R5
 	SUBS $1, R7
-	BNE loop2584
+	BNE loop2856
 	MOVD R6, LaneArgs_Width+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -26793,14 +28467,14 @@ TEXT ·lanesChaseBidiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R5
 	MOVD LaneArgs_Width+0(R1), R6
 
-loop2586:
+loop2858:
 	MOVD R3, R7
 	MOVD R4, R8
 	MOVD R5, R9
 	MOVD LaneArgs_D+0(R1), R10
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2587:
+loop2859:
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
@@ -26947,7 +28621,7 @@ loop2587:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R10, R10
 	SUBS $1, R11
-	BNE loop2587
+	BNE loop2859
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R3, R3
 	MOVD LaneArgs_X+8(R1), R7
@@ -26955,7 +28629,7 @@ loop2587:
 	MOVD LaneArgs_M+8(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2586
+	BNE loop2858
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -26969,9 +28643,9 @@ TEXT ·lanesRotateNEONF64(SB), NOSPLIT, $32-8
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BLT skip2588
+	BLT skip2860
 
-chunk2589:
+chunk2861:
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -26984,7 +28658,7 @@ chunk2589:
 	ADD R6<<1, R6, R7
 	MOVD LaneArgs_Blocks+0(R0), R8
 
-loop2590:
+loop2862:
 	MOVD R2, R9
 	MOVD R3, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
@@ -27000,7 +28674,7 @@ loop2590:
 	WORD $0x3cc10167 // ldur q7, [x11, #16]
 	MOVD LaneArgs_Depth+0(R0), R11
 
-loop2591:
+loop2863:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	WORD $0x3cc10129 // ldur q9, [x9, #16]
 	WORD $0x3cc2012a // ldur q10, [x9, #32]
@@ -27067,7 +28741,7 @@ loop2591:
 	ADD R4, R9, R9
 	MOVD R12, R10
 	SUBS $1, R11
-	BNE loop2591
+	BNE loop2863
 	FSTPQ (F0, F1), 0(R10)
 	ADD R6<<0, R10, R9
 	FSTPQ (F2, F3), 0(R9)
@@ -27085,7 +28759,7 @@ loop2591:
 	MOVD LaneArgs_M+16(R0), R9
 	ADD R9, R3, R3
 	SUBS $1, R8
-	BNE loop2590
+	BNE loop2862
 	MOVD 16(RSP), R2
 	ADD $4, R2, R2
 	MOVD R2, 16(RSP)
@@ -27094,18 +28768,18 @@ loop2591:
 	MOVD R2, 24(RSP)
 	MOVD 24(RSP), R2
 	CMP $4, R2
-	BGE chunk2589
+	BGE chunk2861
 
-skip2588:
+skip2860:
 	MOVD 24(RSP), R2
 	CMP $0, R2
-	BNE skip2593
-	B done2592
+	BNE skip2865
+	B done2864
 
-skip2593:
+skip2865:
 	MOVD 24(RSP), R2
 	CMP $1, R2
-	BNE skip2594
+	BNE skip2866
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -27116,14 +28790,14 @@ skip2593:
 	MOVD LaneArgs_M+8(R0), R5
 	MOVD LaneArgs_Blocks+0(R0), R6
 
-loop2595:
+loop2867:
 	MOVD R2, R7
 	MOVD R3, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
 	MOVD LaneArgs_Depth+0(R0), R9
 
-loop2596:
+loop2868:
 	WORD $0x3cc000e2 // ldur q2, [x7, #0]
 	WORD $0x3cc100e3 // ldur q3, [x7, #16]
 	WORD $0x3cc200e4 // ldur q4, [x7, #32]
@@ -27145,7 +28819,7 @@ loop2596:
 	ADD R4, R7, R7
 	MOVD R10, R8
 	SUBS $1, R9
-	BNE loop2596
+	BNE loop2868
 	FSTPQ (F0, F1), 0(R8)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -27157,13 +28831,13 @@ loop2596:
 	MOVD LaneArgs_M+16(R0), R7
 	ADD R7, R3, R3
 	SUBS $1, R6
-	BNE loop2595
-	B done2592
+	BNE loop2867
+	B done2864
 
-skip2594:
+skip2866:
 	MOVD 24(RSP), R2
 	CMP $2, R2
-	BNE skip2597
+	BNE skip2869
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -27175,7 +28849,7 @@ skip2594:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2598:
+loop2870:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -27185,7 +28859,7 @@ loop2598:
 	WORD $0x3cc10143 // ldur q3, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop2599:
+loop2871:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -27222,7 +28896,7 @@ loop2599:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop2599
+	BNE loop2871
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -27236,13 +28910,13 @@ loop2599:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop2598
-	B done2592
+	BNE loop2870
+	B done2864
 
-skip2597:
+skip2869:
 	MOVD 24(RSP), R2
 	CMP $3, R2
-	BNE skip2600
+	BNE skip2872
 	MOVD LaneArgs_X+0(R0), R2
 	MOVD LaneArgs_M+0(R0), R3
 	MOVD 16(RSP), R4
@@ -27254,7 +28928,7 @@ skip2597:
 	MOVD LaneArgs_Across+0(R0), R6
 	MOVD LaneArgs_Blocks+0(R0), R7
 
-loop2601:
+loop2873:
 	MOVD R2, R8
 	MOVD R3, R9
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
@@ -27267,7 +28941,7 @@ loop2601:
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	MOVD LaneArgs_Depth+0(R0), R10
 
-loop2602:
+loop2874:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -27319,7 +28993,7 @@ loop2602:
 	ADD R4, R8, R8
 	MOVD R11, R9
 	SUBS $1, R10
-	BNE loop2602
+	BNE loop2874
 	FSTPQ (F0, F1), 0(R9)
 	ADD R6<<0, R9, R8
 	FSTPQ (F2, F3), 0(R8)
@@ -27335,12 +29009,12 @@ loop2602:
 	MOVD LaneArgs_M+16(R0), R8
 	ADD R8, R3, R3
 	SUBS $1, R7
-	BNE loop2601
-	B done2592
+	BNE loop2873
+	B done2864
 
-skip2600:
+skip2872:
 
-done2592:
+done2864:
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -27357,13 +29031,13 @@ TEXT ·lanesGapsNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2603:
+loop2875:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2604:
+loop2876:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -27377,7 +29051,7 @@ loop2604:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2604
+	BNE loop2876
 	FMOVD LaneArgs_Im+0(R1), F4
 	WORD $0x4fc49042 // fmul v2.2d, v2.2d, v4.d[0]
 	WORD $0x4fc49063 // fmul v3.2d, v3.2d, v4.d[0]
@@ -27386,7 +29060,7 @@ loop2604:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop2605:
+loop2877:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -27398,7 +29072,7 @@ loop2605:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop2606:
+loop2878:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -27408,7 +29082,7 @@ loop2606:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip2607
+	BEQ skip2879
 	FMOVQ 272(R0), F14
 	WORD $0x4eecd5cf // fsub v15.2d, v14.2d, v12.2d
 	WORD $0x4eedd5ce // fsub v14.2d, v14.2d, v13.2d
@@ -27425,7 +29099,7 @@ loop2606:
 	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
 	WORD $0x6e6dfdcd // fdiv v13.2d, v14.2d, v13.2d
 
-skip2607:
+skip2879:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e6ee44e // fcmge v14.2d, v2.2d, v14.2d
@@ -27460,7 +29134,7 @@ skip2607:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop2606
+	BNE loop2878
 	FMOVQ 272(R0), F4
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
@@ -27484,7 +29158,7 @@ skip2607:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2605
+	BNE loop2877
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -27495,7 +29169,7 @@ skip2607:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2603
+	BNE loop2875
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -27511,7 +29185,7 @@ TEXT ·lanesOrderNEONF64(SB), NOSPLIT, $0-8
 	FMOVQ 272(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2608:
+loop2880:
 	WORD $0x3cc00082 // ldur q2, [x4, #0]
 	WORD $0x3cc10083 // ldur q3, [x4, #16]
 	WORD $0x3cc00064 // ldur q4, [x3, #0]
@@ -27547,7 +29221,7 @@ loop2608:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2608
+	BNE loop2880
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -27561,7 +29235,7 @@ TEXT ·lanesExchangeNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2609:
+loop2881:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -27570,7 +29244,7 @@ loop2609:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop2610:
+loop2882:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
@@ -27590,7 +29264,7 @@ loop2610:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2610
+	BNE loop2882
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -27603,7 +29277,7 @@ loop2610:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2609
+	BNE loop2881
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -27616,16 +29290,16 @@ TEXT ·lanesFillNEONF64(SB), NOSPLIT, $0-8
 	VDUP V0.D[0], V0.D2
 	MOVD LaneArgs_Blocks+0(R0), R3
 
-loop2611:
+loop2883:
 	MOVD R2, R4
 	MOVD LaneArgs_Width+0(R0), R5
 
-loop2612:
+loop2884:
 	FSTPQ (F0, F0), 0(R4)
 	MOVD LaneArgs_Y+8(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2612
+	BNE loop2884
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -27634,7 +29308,7 @@ loop2612:
 	MOVD LaneArgs_Y+16(R0), R4
 	ADD R4, R2, R2
 	SUBS $1, R3
-	BNE loop2611
+	BNE loop2883
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -27659,7 +29333,7 @@ TEXT ·lanesFactorTridiagonalNEONF64(SB), NOSPLIT, $80-8
 	FSTPQ (F2, F2), 48(RSP)
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2613:
+loop2885:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R5, R11
@@ -27685,9 +29359,9 @@ loop2613:
 	SUBS $1, R13
 	SUBS $1, R13
 	TST R13, R13
-	BLE skip2614
+	BLE skip2886
 
-loop2615:
+loop2887:
 	WORD $0x3cc0014e // ldur q14, [x10, #0]
 	WORD $0x3cc1014f // ldur q15, [x10, #16]
 	MOVD R10, R14
@@ -27866,9 +29540,9 @@ loop2615:
 	MOVD LaneArgs_Pace+0(R1), R14
 	ADD R14, R2, R2
 	SUBS $1, R13
-	BNE loop2615
+	BNE loop2887
 
-skip2614:
+skip2886:
 	WORD $0x3cc0014e // ldur q14, [x10, #0]
 	WORD $0x3cc1014f // ldur q15, [x10, #16]
 	WORD $0x4e601dd0 // bic v16.16b, v14.16b, v0.16b
@@ -28109,7 +29783,7 @@ skip2614:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2613
+	BNE loop2885
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -28134,7 +29808,7 @@ TEXT ·lanesFactorLoneTridiagonalNEONF64(SB), NOSPLIT, $80-8
 	FSTPQ (F2, F2), 48(RSP)
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2616:
+loop2888:
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R5, R11
@@ -28155,9 +29829,9 @@ loop2616:
 	SUBS $1, R13
 	SUBS $1, R13
 	TST R13, R13
-	BLE skip2617
+	BLE skip2889
 
-loop2618:
+loop2890:
 	WORD $0xfc40014a // ldur d10, [x10, #0]
 	VDUP V10.D[0], V10.D2
 	MOVD R10, R14
@@ -28281,9 +29955,9 @@ loop2618:
 	MOVD LaneArgs_D+8(R1), R14
 	ADD R14, R12, R12
 	SUBS $1, R13
-	BNE loop2618
+	BNE loop2890
 
-skip2617:
+skip2889:
 	WORD $0xfc400147 // ldur d7, [x10, #0]
 	VDUP V7.D[0], V7.D2
 	WORD $0x4e601ce9 // bic v9.16b, v7.16b, v0.16b
@@ -28429,7 +30103,7 @@ skip2617:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2616
+	BNE loop2888
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -28442,7 +30116,7 @@ TEXT ·lanesSolveTridiagonalNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2619:
+loop2891:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -28452,7 +30126,7 @@ loop2619:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop2620:
+loop2892:
 	MOVD R7, R10
 	WORD $0xbc4000c3 // ldur s3, [x6, #0]
 	VUXTL V3.B8, V3.H8
@@ -28488,7 +30162,7 @@ loop2620:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2620
+	BNE loop2892
 	FSTPQ (F1, F2), 0(R7)
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -28496,7 +30170,7 @@ loop2620:
 	VMOVI $0, V3.B16
 	MOVD LaneArgs_Width+0(R0), R6
 
-loop2621:
+loop2893:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc60106 // ldur q6, [x8, #96]
@@ -28524,7 +30198,7 @@ loop2621:
 	MOVD LaneArgs_Pace+0(R0), R9
 	ADD R9, R1, R1
 	SUBS $1, R6
-	BNE loop2621
+	BNE loop2893
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -28537,7 +30211,7 @@ loop2621:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2619
+	BNE loop2891
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -28550,7 +30224,7 @@ TEXT ·lanesSolveTridiagonalTransposedNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_D+0(R0), R4
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2622:
+loop2894:
 	MOVD R4, R6
 	VMOVI $0, V0.B16
 	MOVD R2, R7
@@ -28561,7 +30235,7 @@ loop2622:
 	VMOVI $0, V4.B16
 	MOVD LaneArgs_Width+0(R0), R9
 
-loop2623:
+loop2895:
 	WORD $0x3cc000e5 // ldur q5, [x7, #0]
 	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -28595,7 +30269,7 @@ loop2623:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2623
+	BNE loop2895
 	MOVD LaneArgs_Y+8(R0), R9
 	SUB R9, R7, R7
 	MOVD LaneArgs_D+8(R0), R9
@@ -28603,7 +30277,7 @@ loop2623:
 	MOVD LaneArgs_Width+0(R0), R9
 	SUBS $1, R9
 
-loop2624:
+loop2896:
 	MOVD R7, R10
 	MOVD LaneArgs_Y+8(R0), R11
 	SUB R11, R7, R7
@@ -28639,7 +30313,7 @@ loop2624:
 	MOVD LaneArgs_Pace+0(R0), R10
 	ADD R10, R1, R1
 	SUBS $1, R9
-	BNE loop2624
+	BNE loop2896
 	FSTPQ (F5, F6), 0(R7)
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
@@ -28653,7 +30327,7 @@ loop2624:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2622
+	BNE loop2894
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -28665,7 +30339,7 @@ TEXT ·lanesStreamNEONF64(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_X+0(R0), R3
 	MOVD LaneArgs_Width+0(R0), R4
 
-loop2625:
+loop2897:
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
 	FSTPQ (F0, F1), 0(R2)
@@ -28675,7 +30349,7 @@ loop2625:
 	ADD $64, R3, R3
 	ADD $64, R2, R2
 	SUBS $1, R4
-	BNE loop2625
+	BNE loop2897
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -28699,16 +30373,16 @@ TEXT ·lanesLowerVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2626:
+loop2898:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2627
+	BLT skip2899
 
-chunk2628:
+chunk2900:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -28741,9 +30415,9 @@ chunk2628:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2629
+	BLT skip2901
 
-chunk2630:
+chunk2902:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -28908,9 +30582,9 @@ chunk2630:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2630
+	BGE chunk2902
 
-skip2629:
+skip2901:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -28922,7 +30596,7 @@ skip2629:
 	VZIP1 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2631
+	BNE skip2903
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -28938,7 +30612,7 @@ skip2629:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2631:
+skip2903:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R11
@@ -28955,7 +30629,7 @@ skip2631:
 	VFMLS V7.D2, V15.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2632
+	BNE skip2904
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -28971,7 +30645,7 @@ skip2631:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2632:
+skip2904:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R11
@@ -28996,7 +30670,7 @@ skip2632:
 	VFMLS V3.D2, V9.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2633
+	BNE skip2905
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -29012,7 +30686,7 @@ skip2632:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2633:
+skip2905:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -29041,7 +30715,7 @@ skip2633:
 	VFMLS V11.D2, V19.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2634
+	BNE skip2906
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
 	WORD $0x6e6dfca5 // fdiv v5.2d, v5.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -29057,7 +30731,7 @@ skip2633:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2634:
+skip2906:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -29102,18 +30776,18 @@ skip2634:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2628
+	BGE chunk2900
 
-skip2627:
+skip2899:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2636
-	B done2635
+	BNE skip2908
+	B done2907
 
-skip2636:
+skip2908:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2637
+	BNE skip2909
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -29138,9 +30812,9 @@ skip2636:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2638
+	BLT skip2910
 
-chunk2639:
+chunk2911:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -29185,9 +30859,9 @@ chunk2639:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2639
+	BGE chunk2911
 
-skip2638:
+skip2910:
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R8
@@ -29201,7 +30875,7 @@ skip2638:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2640
+	BNE skip2912
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -29217,7 +30891,7 @@ skip2638:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2640:
+skip2912:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -29235,12 +30909,12 @@ skip2640:
 	FMOVD F2, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 0(R8)
-	B done2635
+	B done2907
 
-skip2637:
+skip2909:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2641
+	BNE skip2913
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -29265,9 +30939,9 @@ skip2637:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2642
+	BLT skip2914
 
-chunk2643:
+chunk2915:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -29352,9 +31026,9 @@ chunk2643:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2643
+	BGE chunk2915
 
-skip2642:
+skip2914:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -29366,7 +31040,7 @@ skip2642:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2644
+	BNE skip2916
 	WORD $0x6e64fcc6 // fdiv v6.2d, v6.2d, v4.2d
 	WORD $0x6e65fce7 // fdiv v7.2d, v7.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -29382,7 +31056,7 @@ skip2642:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2644:
+skip2916:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -29399,7 +31073,7 @@ skip2644:
 	VFMLS V7.D2, V11.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2645
+	BNE skip2917
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -29415,7 +31089,7 @@ skip2644:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2645:
+skip2917:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -29434,12 +31108,12 @@ skip2645:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2635
+	B done2907
 
-skip2641:
+skip2913:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2646
+	BNE skip2918
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -29474,9 +31148,9 @@ skip2641:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2647
+	BLT skip2919
 
-chunk2648:
+chunk2920:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -29601,9 +31275,9 @@ chunk2648:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2648
+	BGE chunk2920
 
-skip2647:
+skip2919:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -29615,7 +31289,7 @@ skip2647:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2649
+	BNE skip2921
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -29631,7 +31305,7 @@ skip2647:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2649:
+skip2921:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R10
@@ -29648,7 +31322,7 @@ skip2649:
 	VFMLS V7.D2, V13.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2650
+	BNE skip2922
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -29664,7 +31338,7 @@ skip2649:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2650:
+skip2922:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -29693,7 +31367,7 @@ skip2650:
 	VFMLS V3.D2, V9.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2651
+	BNE skip2923
 	WORD $0x6e6afc84 // fdiv v4.2d, v4.2d, v10.2d
 	WORD $0x6e6bfca5 // fdiv v5.2d, v5.2d, v11.2d
 	WORD $0x4eead548 // fsub v8.2d, v10.2d, v10.2d
@@ -29709,7 +31383,7 @@ skip2650:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2651:
+skip2923:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -29739,11 +31413,11 @@ skip2651:
 	FMOVD F3, 16(R10)
 	FMOVD F4, 16(R9)
 	FMOVD F5, 16(R11)
-	B done2635
+	B done2907
 
-skip2646:
+skip2918:
 
-done2635:
+done2907:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -29756,7 +31430,7 @@ done2635:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2626
+	BNE loop2898
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -29778,16 +31452,16 @@ TEXT ·lanesUpperVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2652:
+loop2924:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2653
+	BLT skip2925
 
-chunk2654:
+chunk2926:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -29822,9 +31496,9 @@ chunk2654:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2655
+	BLT skip2927
 
-chunk2656:
+chunk2928:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -29989,9 +31663,9 @@ chunk2656:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2656
+	BGE chunk2928
 
-skip2655:
+skip2927:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R11
@@ -30004,7 +31678,7 @@ skip2655:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2657
+	BNE skip2929
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -30020,7 +31694,7 @@ skip2655:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2657:
+skip2929:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R11
@@ -30037,7 +31711,7 @@ skip2657:
 	VFMLS V5.D2, V9.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2658
+	BNE skip2930
 	WORD $0x6e6efd4a // fdiv v10.2d, v10.2d, v14.2d
 	WORD $0x6e6ffd6b // fdiv v11.2d, v11.2d, v15.2d
 	WORD $0x4eeed5c8 // fsub v8.2d, v14.2d, v14.2d
@@ -30053,7 +31727,7 @@ skip2657:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2658:
+skip2930:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R11
@@ -30078,7 +31752,7 @@ skip2658:
 	VFMLS V5.D2, V13.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2659
+	BNE skip2931
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -30094,7 +31768,7 @@ skip2658:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2659:
+skip2931:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -30122,7 +31796,7 @@ skip2659:
 	VFMLS V5.D2, V13.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2660
+	BNE skip2932
 	WORD $0x6e6efcc6 // fdiv v6.2d, v6.2d, v14.2d
 	WORD $0x6e6ffce7 // fdiv v7.2d, v7.2d, v15.2d
 	WORD $0x4eeed5c8 // fsub v8.2d, v14.2d, v14.2d
@@ -30138,7 +31812,7 @@ skip2659:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2660:
+skip2932:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -30184,18 +31858,18 @@ skip2660:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2654
+	BGE chunk2926
 
-skip2653:
+skip2925:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2662
-	B done2661
+	BNE skip2934
+	B done2933
 
-skip2662:
+skip2934:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2663
+	BNE skip2935
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -30224,9 +31898,9 @@ skip2662:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2664
+	BLT skip2936
 
-chunk2665:
+chunk2937:
 	ADD R5<<0, R9, R12
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -30272,9 +31946,9 @@ chunk2665:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2665
+	BGE chunk2937
 
-skip2664:
+skip2936:
 	ADD R5<<0, R9, R8
 	WORD $0xfc418104 // ldur d4, [x8, #24]
 	VDUP V4.D[0], V4.D2
@@ -30291,7 +31965,7 @@ skip2664:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2666
+	BNE skip2938
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -30307,7 +31981,7 @@ skip2664:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2666:
+skip2938:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -30326,12 +32000,12 @@ skip2666:
 	FMOVD F2, 24(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 24(R8)
-	B done2661
+	B done2933
 
-skip2663:
+skip2935:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2667
+	BNE skip2939
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -30358,9 +32032,9 @@ skip2663:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2668
+	BLT skip2940
 
-chunk2669:
+chunk2941:
 	ADD R4<<1, R9, R12
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -30446,9 +32120,9 @@ chunk2669:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2669
+	BGE chunk2941
 
-skip2668:
+skip2940:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -30461,7 +32135,7 @@ skip2668:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2670
+	BNE skip2942
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -30477,7 +32151,7 @@ skip2668:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2670:
+skip2942:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R9
@@ -30494,7 +32168,7 @@ skip2670:
 	VFMLS V3.D2, V5.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2671
+	BNE skip2943
 	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
 	WORD $0x6e6bfce7 // fdiv v7.2d, v7.2d, v11.2d
 	WORD $0x4eead544 // fsub v4.2d, v10.2d, v10.2d
@@ -30510,7 +32184,7 @@ skip2670:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2671:
+skip2943:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -30530,12 +32204,12 @@ skip2671:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2661
+	B done2933
 
-skip2667:
+skip2939:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2672
+	BNE skip2944
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -30572,9 +32246,9 @@ skip2667:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $4, R11
-	BLT skip2673
+	BLT skip2945
 
-chunk2674:
+chunk2946:
 	ADD R4<<0, R9, R12
 	WORD $0x3cc00188 // ldur q8, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -30700,9 +32374,9 @@ chunk2674:
 	ADD $128, R10, R10
 	SUB $4, R11, R11
 	CMP $4, R11
-	BGE chunk2674
+	BGE chunk2946
 
-skip2673:
+skip2945:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -30715,7 +32389,7 @@ skip2673:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2675
+	BNE skip2947
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -30731,7 +32405,7 @@ skip2673:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2675:
+skip2947:
 	ADD R4<<1, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -30748,7 +32422,7 @@ skip2675:
 	VFMLS V5.D2, V9.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2676
+	BNE skip2948
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6dfc63 // fdiv v3.2d, v3.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -30764,7 +32438,7 @@ skip2675:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2676:
+skip2948:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc08108 // ldur q8, [x8, #8]
 	ADD R2<<1, R8, R9
@@ -30793,7 +32467,7 @@ skip2676:
 	VFMLS V5.D2, V11.D2, V7.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2677
+	BNE skip2949
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
 	WORD $0x4eecd588 // fsub v8.2d, v12.2d, v12.2d
@@ -30809,7 +32483,7 @@ skip2676:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2677:
+skip2949:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -30840,11 +32514,11 @@ skip2677:
 	FMOVD F3, 24(R10)
 	FMOVD F4, 24(R9)
 	FMOVD F5, 24(R11)
-	B done2661
+	B done2933
 
-skip2672:
+skip2944:
 
-done2661:
+done2933:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -30857,7 +32531,7 @@ done2661:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2652
+	BNE loop2924
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -30879,16 +32553,16 @@ TEXT ·lanesLowerTransposedVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2678:
+loop2950:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2679
+	BLT skip2951
 
-chunk2680:
+chunk2952:
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -30925,9 +32599,9 @@ chunk2680:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2681
+	BLT skip2953
 
-chunk2682:
+chunk2954:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -31068,9 +32742,9 @@ chunk2682:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2682
+	BGE chunk2954
 
-skip2681:
+skip2953:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R10
@@ -31093,7 +32767,7 @@ skip2681:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2683
+	BNE skip2955
 	WORD $0x6e6cfc84 // fdiv v4.2d, v4.2d, v12.2d
 	WORD $0x6e6dfca5 // fdiv v5.2d, v5.2d, v13.2d
 	WORD $0x4eecd590 // fsub v16.2d, v12.2d, v12.2d
@@ -31109,7 +32783,7 @@ skip2681:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2683:
+skip2955:
 	VFMLS V4.D2, V14.D2, V6.D2
 	VFMLS V5.D2, V15.D2, V7.D2
 	VFMLS V4.D2, V8.D2, V2.D2
@@ -31136,7 +32810,7 @@ skip2683:
 	VZIP1 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2684
+	BNE skip2956
 	WORD $0x6e6cfd4a // fdiv v10.2d, v10.2d, v12.2d
 	WORD $0x6e6dfd6b // fdiv v11.2d, v11.2d, v13.2d
 	WORD $0x4eecd590 // fsub v16.2d, v12.2d, v12.2d
@@ -31152,7 +32826,7 @@ skip2683:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2684:
+skip2956:
 	VFMLS V10.D2, V14.D2, V6.D2
 	VFMLS V11.D2, V15.D2, V7.D2
 	VFMLS V10.D2, V8.D2, V2.D2
@@ -31171,7 +32845,7 @@ skip2684:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2685
+	BNE skip2957
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -31187,7 +32861,7 @@ skip2684:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2685:
+skip2957:
 	VFMLS V2.D2, V14.D2, V6.D2
 	VFMLS V3.D2, V15.D2, V7.D2
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
@@ -31201,7 +32875,7 @@ skip2685:
 	VZIP1 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2686
+	BNE skip2958
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -31217,7 +32891,7 @@ skip2685:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2686:
+skip2958:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -31263,18 +32937,18 @@ skip2686:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2680
+	BGE chunk2952
 
-skip2679:
+skip2951:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2688
-	B done2687
+	BNE skip2960
+	B done2959
 
-skip2688:
+skip2960:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2689
+	BNE skip2961
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -31305,9 +32979,9 @@ skip2688:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2690
+	BLT skip2962
 
-chunk2691:
+chunk2963:
 	WORD $0xfc418124 // ldur d4, [x9, #24]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R12
@@ -31388,9 +33062,9 @@ chunk2691:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2691
+	BGE chunk2963
 
-skip2690:
+skip2962:
 	ADD R5<<0, R9, R8
 	WORD $0xfc418104 // ldur d4, [x8, #24]
 	VDUP V4.D[0], V4.D2
@@ -31407,7 +33081,7 @@ skip2690:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2692
+	BNE skip2964
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -31423,7 +33097,7 @@ skip2690:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2692:
+skip2964:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -31442,12 +33116,12 @@ skip2692:
 	FMOVD F2, 24(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 24(R8)
-	B done2687
+	B done2959
 
-skip2689:
+skip2961:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2693
+	BNE skip2965
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -31476,9 +33150,9 @@ skip2689:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2694
+	BLT skip2966
 
-chunk2695:
+chunk2967:
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc10185 // ldur q5, [x12, #16]
@@ -31563,9 +33237,9 @@ chunk2695:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2695
+	BGE chunk2967
 
-skip2694:
+skip2966:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R10
@@ -31580,7 +33254,7 @@ skip2694:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2696
+	BNE skip2968
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -31596,7 +33270,7 @@ skip2694:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2696:
+skip2968:
 	VFMLS V2.D2, V10.D2, V6.D2
 	VFMLS V3.D2, V11.D2, V7.D2
 	ADD R4<<1, R9, R8
@@ -31611,7 +33285,7 @@ skip2696:
 	VZIP1 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2697
+	BNE skip2969
 	WORD $0x6e64fcc6 // fdiv v6.2d, v6.2d, v4.2d
 	WORD $0x6e65fce7 // fdiv v7.2d, v7.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -31627,7 +33301,7 @@ skip2696:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2697:
+skip2969:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -31647,12 +33321,12 @@ skip2697:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2687
+	B done2959
 
-skip2693:
+skip2965:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2698
+	BNE skip2970
 	MOVD 16(RSP), R8
 	MOVD $-8, R9
 	MUL R9, R8, R8
@@ -31691,9 +33365,9 @@ skip2693:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2699
+	BLT skip2971
 
-chunk2700:
+chunk2972:
 	WORD $0x3cc08128 // ldur q8, [x9, #8]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc08189 // ldur q9, [x12, #8]
@@ -31830,9 +33504,9 @@ chunk2700:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2700
+	BGE chunk2972
 
-skip2699:
+skip2971:
 	ADD R5<<0, R9, R8
 	WORD $0x3cc08108 // ldur q8, [x8, #8]
 	ADD R2<<1, R8, R10
@@ -31857,7 +33531,7 @@ skip2699:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2701
+	BNE skip2973
 	WORD $0x6e6afc84 // fdiv v4.2d, v4.2d, v10.2d
 	WORD $0x6e6bfca5 // fdiv v5.2d, v5.2d, v11.2d
 	WORD $0x4eead54e // fsub v14.2d, v10.2d, v10.2d
@@ -31873,7 +33547,7 @@ skip2699:
 	VORR V10.B16, V0.B16, V0.B16
 	VORR V11.B16, V1.B16, V1.B16
 
-skip2701:
+skip2973:
 	VFMLS V4.D2, V12.D2, V6.D2
 	VFMLS V5.D2, V13.D2, V7.D2
 	VFMLS V4.D2, V8.D2, V2.D2
@@ -31892,7 +33566,7 @@ skip2701:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2702
+	BNE skip2974
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -31908,7 +33582,7 @@ skip2701:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2702:
+skip2974:
 	VFMLS V2.D2, V12.D2, V6.D2
 	VFMLS V3.D2, V13.D2, V7.D2
 	ADD R4<<0, R9, R8
@@ -31923,7 +33597,7 @@ skip2702:
 	VZIP1 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2703
+	BNE skip2975
 	WORD $0x6e68fcc6 // fdiv v6.2d, v6.2d, v8.2d
 	WORD $0x6e69fce7 // fdiv v7.2d, v7.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -31939,7 +33613,7 @@ skip2702:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2703:
+skip2975:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -31970,11 +33644,11 @@ skip2703:
 	FMOVD F3, 24(R10)
 	FMOVD F4, 24(R9)
 	FMOVD F5, 24(R11)
-	B done2687
+	B done2959
 
-skip2698:
+skip2970:
 
-done2687:
+done2959:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -31987,7 +33661,7 @@ done2687:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2678
+	BNE loop2950
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -32009,16 +33683,16 @@ TEXT ·lanesUpperTransposedVectorNEONF64(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2704:
+loop2976:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BLT skip2705
+	BLT skip2977
 
-chunk2706:
+chunk2978:
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -32052,9 +33726,9 @@ chunk2706:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2707
+	BLT skip2979
 
-chunk2708:
+chunk2980:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -32195,9 +33869,9 @@ chunk2708:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2708
+	BGE chunk2980
 
-skip2707:
+skip2979:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -32219,7 +33893,7 @@ skip2707:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2709
+	BNE skip2981
 	WORD $0x6e6efcc6 // fdiv v6.2d, v6.2d, v14.2d
 	WORD $0x6e6ffce7 // fdiv v7.2d, v7.2d, v15.2d
 	WORD $0x4eeed5d0 // fsub v16.2d, v14.2d, v14.2d
@@ -32235,7 +33909,7 @@ skip2707:
 	VORR V14.B16, V0.B16, V0.B16
 	VORR V15.B16, V1.B16, V1.B16
 
-skip2709:
+skip2981:
 	VFMLS V6.D2, V8.D2, V2.D2
 	VFMLS V7.D2, V9.D2, V3.D2
 	VFMLS V6.D2, V18.D2, V10.D2
@@ -32262,7 +33936,7 @@ skip2709:
 	VZIP2 V15.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2710
+	BNE skip2982
 	WORD $0x6e68fc42 // fdiv v2.2d, v2.2d, v8.2d
 	WORD $0x6e69fc63 // fdiv v3.2d, v3.2d, v9.2d
 	WORD $0x4ee8d50e // fsub v14.2d, v8.2d, v8.2d
@@ -32278,7 +33952,7 @@ skip2709:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2710:
+skip2982:
 	VFMLS V2.D2, V16.D2, V10.D2
 	VFMLS V3.D2, V17.D2, V11.D2
 	VFMLS V2.D2, V12.D2, V4.D2
@@ -32297,7 +33971,7 @@ skip2710:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2711
+	BNE skip2983
 	WORD $0x6e6efd4a // fdiv v10.2d, v10.2d, v14.2d
 	WORD $0x6e6ffd6b // fdiv v11.2d, v11.2d, v15.2d
 	WORD $0x4eeed5cc // fsub v12.2d, v14.2d, v14.2d
@@ -32313,7 +33987,7 @@ skip2710:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2711:
+skip2983:
 	VFMLS V10.D2, V8.D2, V4.D2
 	VFMLS V11.D2, V9.D2, V5.D2
 	ADD R5<<0, R9, R8
@@ -32328,7 +34002,7 @@ skip2711:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2712
+	BNE skip2984
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50c // fsub v12.2d, v8.2d, v8.2d
@@ -32344,7 +34018,7 @@ skip2711:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2712:
+skip2984:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -32389,18 +34063,18 @@ skip2712:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $4, R8
-	BGE chunk2706
+	BGE chunk2978
 
-skip2705:
+skip2977:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2714
-	B done2713
+	BNE skip2986
+	B done2985
 
-skip2714:
+skip2986:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2715
+	BNE skip2987
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -32426,9 +34100,9 @@ skip2714:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2716
+	BLT skip2988
 
-chunk2717:
+chunk2989:
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R12
@@ -32501,9 +34175,9 @@ chunk2717:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2717
+	BGE chunk2989
 
-skip2716:
+skip2988:
 	WORD $0xfc400124 // ldur d4, [x9, #0]
 	VDUP V4.D[0], V4.D2
 	ADD R2<<1, R9, R8
@@ -32517,7 +34191,7 @@ skip2716:
 	VZIP1 V7.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2718
+	BNE skip2990
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d486 // fsub v6.2d, v4.2d, v4.2d
@@ -32533,7 +34207,7 @@ skip2716:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2718:
+skip2990:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $32, R6, R6
 	MOVD 16(RSP), R8
@@ -32551,12 +34225,12 @@ skip2718:
 	FMOVD F2, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVD F3, 0(R8)
-	B done2713
+	B done2985
 
-skip2715:
+skip2987:
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BNE skip2719
+	BNE skip2991
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -32582,9 +34256,9 @@ skip2715:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2720
+	BLT skip2992
 
-chunk2721:
+chunk2993:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -32669,9 +34343,9 @@ chunk2721:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2721
+	BGE chunk2993
 
-skip2720:
+skip2992:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -32685,7 +34359,7 @@ skip2720:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2722
+	BNE skip2994
 	WORD $0x6e6afcc6 // fdiv v6.2d, v6.2d, v10.2d
 	WORD $0x6e6bfce7 // fdiv v7.2d, v7.2d, v11.2d
 	WORD $0x4eead548 // fsub v8.2d, v10.2d, v10.2d
@@ -32701,7 +34375,7 @@ skip2720:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2722:
+skip2994:
 	VFMLS V6.D2, V4.D2, V2.D2
 	VFMLS V7.D2, V5.D2, V3.D2
 	ADD R4<<0, R9, R8
@@ -32716,7 +34390,7 @@ skip2722:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2723
+	BNE skip2995
 	WORD $0x6e64fc42 // fdiv v2.2d, v2.2d, v4.2d
 	WORD $0x6e65fc63 // fdiv v3.2d, v3.2d, v5.2d
 	WORD $0x4ee4d488 // fsub v8.2d, v4.2d, v4.2d
@@ -32732,7 +34406,7 @@ skip2722:
 	VORR V4.B16, V0.B16, V0.B16
 	VORR V5.B16, V1.B16, V1.B16
 
-skip2723:
+skip2995:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	ADD $128, R6, R6
@@ -32751,12 +34425,12 @@ skip2723:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2713
+	B done2985
 
-skip2719:
+skip2991:
 	MOVD 24(RSP), R8
 	CMP $3, R8
-	BNE skip2724
+	BNE skip2996
 	MOVD 16(RSP), R8
 	LSL $3, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -32792,9 +34466,9 @@ skip2719:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $4, R10
-	BLT skip2725
+	BLT skip2997
 
-chunk2726:
+chunk2998:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -32931,9 +34605,9 @@ chunk2726:
 	ADD $128, R11, R11
 	SUB $4, R10, R10
 	CMP $4, R10
-	BGE chunk2726
+	BGE chunk2998
 
-skip2725:
+skip2997:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -32957,7 +34631,7 @@ skip2725:
 	VZIP1 V15.D2, V11.D2, V11.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2727
+	BNE skip2999
 	WORD $0x6e6cfcc6 // fdiv v6.2d, v6.2d, v12.2d
 	WORD $0x6e6dfce7 // fdiv v7.2d, v7.2d, v13.2d
 	WORD $0x4eecd58e // fsub v14.2d, v12.2d, v12.2d
@@ -32973,7 +34647,7 @@ skip2725:
 	VORR V12.B16, V0.B16, V0.B16
 	VORR V13.B16, V1.B16, V1.B16
 
-skip2727:
+skip2999:
 	VFMLS V6.D2, V8.D2, V2.D2
 	VFMLS V7.D2, V9.D2, V3.D2
 	VFMLS V6.D2, V10.D2, V4.D2
@@ -32992,7 +34666,7 @@ skip2727:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2728
+	BNE skip3000
 	WORD $0x6e6cfc42 // fdiv v2.2d, v2.2d, v12.2d
 	WORD $0x6e6dfc63 // fdiv v3.2d, v3.2d, v13.2d
 	WORD $0x4eecd58a // fsub v10.2d, v12.2d, v12.2d
@@ -33008,7 +34682,7 @@ skip2727:
 	VORR V10.B16, V0.B16, V0.B16
 	VORR V11.B16, V1.B16, V1.B16
 
-skip2728:
+skip3000:
 	VFMLS V2.D2, V8.D2, V4.D2
 	VFMLS V3.D2, V9.D2, V5.D2
 	ADD R4<<1, R9, R8
@@ -33023,7 +34697,7 @@ skip2728:
 	VZIP2 V11.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2729
+	BNE skip3001
 	WORD $0x6e68fc84 // fdiv v4.2d, v4.2d, v8.2d
 	WORD $0x6e69fca5 // fdiv v5.2d, v5.2d, v9.2d
 	WORD $0x4ee8d50a // fsub v10.2d, v8.2d, v8.2d
@@ -33039,7 +34713,7 @@ skip2728:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2729:
+skip3001:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -33069,11 +34743,11 @@ skip2729:
 	FMOVD F3, 16(R10)
 	FMOVD F4, 16(R9)
 	FMOVD F5, 16(R11)
-	B done2713
+	B done2985
 
-skip2724:
+skip2996:
 
-done2713:
+done2985:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -33086,7 +34760,7 @@ done2713:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2704
+	BNE loop2976
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -33105,7 +34779,7 @@ TEXT ·lanesOuterNEONF64(SB), NOSPLIT, $0-8
 	VZIP1 V1.D2, V0.D2, V0.D2
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2730
+	BEQ skip3002
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -33121,10 +34795,10 @@ TEXT ·lanesOuterNEONF64(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2731:
+loop3003:
 	MOVD $0, R9
 
-strip2732:
+strip3004:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F2
@@ -33178,7 +34852,7 @@ piece5:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2733:
+row3005:
 	FMOVD (R3)(R12), F6
 	VDUP V6.D[0], V6.D2
 	VMOV V6.B16, V7.B16
@@ -33199,16 +34873,16 @@ row2733:
 	ADD $8, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2733
+	BLT row3005
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2734
+	BGE skip3006
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2732
+	B strip3004
 
-skip2734:
+skip3006:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -33220,10 +34894,10 @@ skip2734:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2731
+	BNE loop3003
 	RET
 
-skip2730:
+skip3002:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -33237,10 +34911,10 @@ skip2730:
 	VMOVI $0, V1.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2735:
+loop3007:
 	MOVD $0, R7
 
-strip2736:
+strip3008:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece10
 	FMOVQ (R8), F2
@@ -33270,7 +34944,7 @@ piece9:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2737:
+row3009:
 	FMOVD (R3)(R10), F4
 	VDUP V4.D[0], V4.D2
 	VMOV V4.B16, V5.B16
@@ -33288,16 +34962,16 @@ row2737:
 	ADD $8, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2737
+	BLT row3009
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2738
+	BGE skip3010
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2736
+	B strip3008
 
-skip2738:
+skip3010:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -33305,7 +34979,7 @@ skip2738:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2735
+	BNE loop3007
 	RET
 
 // func lanesCopyNEONF64Complex(args *LaneArgs)
@@ -33319,12 +34993,12 @@ TEXT ·lanesCopyNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD LaneArgs_Blocks+0(R0), R4
 
-loop2739:
+loop3011:
 	MOVD R3, R5
 	MOVD R2, R6
 	MOVD LaneArgs_Width+0(R0), R7
 
-loop2740:
+loop3012:
 	WORD $0x3cc000a3 // ldur q3, [x5, #0]
 	WORD $0x3cc100a4 // ldur q4, [x5, #16]
 	WORD $0x3cc200a5 // ldur q5, [x5, #32]
@@ -33344,7 +35018,7 @@ loop2740:
 	MOVD LaneArgs_Y+8(R0), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2740
+	BNE loop3012
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -33355,7 +35029,7 @@ loop2740:
 	MOVD LaneArgs_X+16(R0), R5
 	ADD R5, R3, R3
 	SUBS $1, R4
-	BNE loop2739
+	BNE loop3011
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -33370,9 +35044,9 @@ TEXT ·lanesDotNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2741
+	BLT skip3013
 
-chunk2742:
+chunk3014:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -33395,7 +35069,7 @@ chunk2742:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R11
 
-loop2743:
+loop3015:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -33422,9 +35096,9 @@ loop2743:
 	MOVD R5, R13
 	MOVD LaneArgs_Depth+0(R1), R14
 	TST R14, R14
-	BLE skip2744
+	BLE skip3016
 
-loop2745:
+loop3017:
 	WORD $0x3cc00191 // ldur q17, [x12, #0]
 	WORD $0x3cc10192 // ldur q18, [x12, #16]
 	WORD $0x3cc20193 // ldur q19, [x12, #32]
@@ -33485,11 +35159,11 @@ loop2745:
 	ADD R7, R12, R12
 	ADD R8, R13, R13
 	SUBS $1, R14
-	BNE loop2745
+	BNE loop3017
 
-skip2744:
+skip3016:
 	TST R6, R6
-	BEQ skip2746
+	BEQ skip3018
 	WORD $0x3cc000d1 // ldur q17, [x6, #0]
 	WORD $0x3cc100d2 // ldur q18, [x6, #16]
 	WORD $0x3cc200d3 // ldur q19, [x6, #32]
@@ -33583,7 +35257,7 @@ skip2744:
 	VFMLA V19.D2, V23.D2, V15.D2
 	VFMLA V20.D2, V24.D2, V16.D2
 
-skip2746:
+skip3018:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R12
@@ -33612,7 +35286,7 @@ skip2746:
 	MOVD LaneArgs_D+16(R1), R12
 	ADD R12, R6, R6
 	SUBS $1, R11
-	BNE loop2743
+	BNE loop3015
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -33621,18 +35295,18 @@ skip2746:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2742
+	BGE chunk3014
 
-skip2741:
+skip3013:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2748
-	B done2747
+	BNE skip3020
+	B done3019
 
-skip2748:
+skip3020:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2749
+	BNE skip3021
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -33653,7 +35327,7 @@ skip2748:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2750:
+loop3022:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -33662,9 +35336,9 @@ loop2750:
 	MOVD R5, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2751
+	BLE skip3023
 
-loop2752:
+loop3024:
 	WORD $0x3cc00145 // ldur q5, [x10, #0]
 	WORD $0x3cc10146 // ldur q6, [x10, #16]
 	WORD $0x3cc20147 // ldur q7, [x10, #32]
@@ -33686,11 +35360,11 @@ loop2752:
 	ADD R7, R10, R10
 	ADD R8, R11, R11
 	SUBS $1, R12
-	BNE loop2752
+	BNE loop3024
 
-skip2751:
+skip3023:
 	TST R6, R6
-	BEQ skip2753
+	BEQ skip3025
 	WORD $0x3cc000c5 // ldur q5, [x6, #0]
 	WORD $0x3cc100c6 // ldur q6, [x6, #16]
 	WORD $0x3cc200c7 // ldur q7, [x6, #32]
@@ -33748,7 +35422,7 @@ skip2751:
 	VFMLA V7.D2, V11.D2, V3.D2
 	VFMLA V8.D2, V12.D2, V4.D2
 
-skip2753:
+skip3025:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -33765,13 +35439,13 @@ skip2753:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R6, R6
 	SUBS $1, R9
-	BNE loop2750
-	B done2747
+	BNE loop3022
+	B done3019
 
-skip2749:
+skip3021:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2754
+	BNE skip3026
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -33793,7 +35467,7 @@ skip2749:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2755:
+loop3027:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -33808,9 +35482,9 @@ loop2755:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2756
+	BLE skip3028
 
-loop2757:
+loop3029:
 	WORD $0x3cc00169 // ldur q9, [x11, #0]
 	WORD $0x3cc1016a // ldur q10, [x11, #16]
 	WORD $0x3cc2016b // ldur q11, [x11, #32]
@@ -33845,11 +35519,11 @@ loop2757:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2757
+	BNE loop3029
 
-skip2756:
+skip3028:
 	TST R6, R6
-	BEQ skip2758
+	BEQ skip3030
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -33919,7 +35593,7 @@ skip2756:
 	VFMLA V11.D2, V15.D2, V7.D2
 	VFMLA V12.D2, V16.D2, V8.D2
 
-skip2758:
+skip3030:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -33940,13 +35614,13 @@ skip2758:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2755
-	B done2747
+	BNE loop3027
+	B done3019
 
-skip2754:
+skip3026:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2759
+	BNE skip3031
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -33968,7 +35642,7 @@ skip2754:
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2760:
+loop3032:
 	WORD $0x3cc00061 // ldur q1, [x3, #0]
 	WORD $0x3cc10062 // ldur q2, [x3, #16]
 	WORD $0x3cc20063 // ldur q3, [x3, #32]
@@ -33989,9 +35663,9 @@ loop2760:
 	MOVD R5, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2761
+	BLE skip3033
 
-loop2762:
+loop3034:
 	WORD $0x3cc0016d // ldur q13, [x11, #0]
 	WORD $0x3cc1016e // ldur q14, [x11, #16]
 	WORD $0x3cc2016f // ldur q15, [x11, #32]
@@ -34039,11 +35713,11 @@ loop2762:
 	ADD R7, R11, R11
 	ADD R8, R12, R12
 	SUBS $1, R13
-	BNE loop2762
+	BNE loop3034
 
-skip2761:
+skip3033:
 	TST R6, R6
-	BEQ skip2763
+	BEQ skip3035
 	WORD $0x3cc000cd // ldur q13, [x6, #0]
 	WORD $0x3cc100ce // ldur q14, [x6, #16]
 	WORD $0x3cc200cf // ldur q15, [x6, #32]
@@ -34125,7 +35799,7 @@ skip2761:
 	VFMLA V15.D2, V19.D2, V11.D2
 	VFMLA V16.D2, V20.D2, V12.D2
 
-skip2763:
+skip3035:
 	FSTPQ (F1, F2), 0(R3)
 	FSTPQ (F3, F4), 32(R3)
 	MOVD LaneArgs_Y+8(R1), R11
@@ -34150,12 +35824,12 @@ skip2763:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R6, R6
 	SUBS $1, R10
-	BNE loop2760
-	B done2747
+	BNE loop3032
+	B done3019
 
-skip2759:
+skip3031:
 
-done2747:
+done3019:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -34170,9 +35844,9 @@ TEXT ·lanesSubstituteNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2764
+	BLT skip3036
 
-chunk2765:
+chunk3037:
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -34190,7 +35864,7 @@ chunk2765:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2766:
+loop3038:
 	MOVD R5, R11
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -34217,9 +35891,9 @@ loop2766:
 	MOVD R4, R12
 	MOVD 16(RSP), R13
 	TST R13, R13
-	BLE skip2767
+	BLE skip3039
 
-loop2768:
+loop3040:
 	WORD $0x3cc00190 // ldur q16, [x12, #0]
 	WORD $0x3cc10191 // ldur q17, [x12, #16]
 	WORD $0x3cc20192 // ldur q18, [x12, #32]
@@ -34278,13 +35952,13 @@ loop2768:
 	ADD R6, R12, R12
 	ADD R7, R11, R11
 	SUBS $1, R13
-	BNE loop2768
+	BNE loop3040
 
-skip2767:
+skip3039:
 	MOVD R3, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2769
+	BEQ skip3041
 	WORD $0x3cc00170 // ldur q16, [x11, #0]
 	WORD $0x3cc10171 // ldur q17, [x11, #16]
 	WORD $0x3cc20172 // ldur q18, [x11, #32]
@@ -34342,7 +36016,7 @@ skip2767:
 	VFMLA V18.D2, V22.D2, V2.D2
 	VFMLA V19.D2, V23.D2, V3.D2
 
-skip2769:
+skip3041:
 	FSTPQ (F0, F1), 0(R12)
 	FSTPQ (F2, F3), 32(R12)
 	ADD R8<<0, R11, R13
@@ -34389,7 +36063,7 @@ skip2769:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2770
+	BEQ skip3042
 	ADD R8<<0, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -34448,7 +36122,7 @@ skip2769:
 	VFMLA V2.D2, V18.D2, V6.D2
 	VFMLA V3.D2, V19.D2, V7.D2
 
-skip2770:
+skip3042:
 	FSTPQ (F4, F5), 0(R12)
 	FSTPQ (F6, F7), 32(R12)
 	ADD R8<<1, R11, R13
@@ -34482,7 +36156,7 @@ skip2770:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2771
+	BEQ skip3043
 	ADD R8<<1, R11, R13
 	WORD $0x3cc001a0 // ldur q0, [x13, #0]
 	WORD $0x3cc101a1 // ldur q1, [x13, #16]
@@ -34541,7 +36215,7 @@ skip2770:
 	VFMLA V2.D2, V6.D2, V10.D2
 	VFMLA V3.D2, V7.D2, V11.D2
 
-skip2771:
+skip3043:
 	FSTPQ (F8, F9), 0(R12)
 	FSTPQ (F10, F11), 32(R12)
 	ADD R9<<0, R11, R13
@@ -34562,7 +36236,7 @@ skip2771:
 	ADD R13, R12, R12
 	MOVD LaneArgs_D+0(R1), R13
 	CMP $0, R13
-	BEQ skip2772
+	BEQ skip3044
 	ADD R9<<0, R11, R11
 	WORD $0x3cc00160 // ldur q0, [x11, #0]
 	WORD $0x3cc10161 // ldur q1, [x11, #16]
@@ -34621,7 +36295,7 @@ skip2771:
 	VFMLA V2.D2, V6.D2, V14.D2
 	VFMLA V3.D2, V7.D2, V15.D2
 
-skip2772:
+skip3044:
 	FSTPQ (F12, F13), 0(R12)
 	FSTPQ (F14, F15), 32(R12)
 	PRFM 0(R2), PLDL2KEEP
@@ -34636,7 +36310,7 @@ skip2772:
 	MOVD LaneArgs_M+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2766
+	BNE loop3038
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -34645,18 +36319,18 @@ skip2772:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2765
+	BGE chunk3037
 
-skip2764:
+skip3036:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2774
-	B done2773
+	BNE skip3046
+	B done3045
 
-skip2774:
+skip3046:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2775
+	BNE skip3047
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -34672,7 +36346,7 @@ skip2774:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2776:
+loop3048:
 	MOVD R5, R9
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -34681,9 +36355,9 @@ loop2776:
 	MOVD R4, R10
 	MOVD 16(RSP), R11
 	TST R11, R11
-	BLE skip2777
+	BLE skip3049
 
-loop2778:
+loop3050:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -34703,12 +36377,12 @@ loop2778:
 	ADD R6, R10, R10
 	ADD R7, R9, R9
 	SUBS $1, R11
-	BNE loop2778
+	BNE loop3050
 
-skip2777:
+skip3049:
 	MOVD LaneArgs_D+0(R1), R10
 	CMP $0, R10
-	BEQ skip2779
+	BEQ skip3051
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	WORD $0x3cc20126 // ldur q6, [x9, #32]
@@ -34766,7 +36440,7 @@ skip2777:
 	VFMLA V6.D2, V10.D2, V2.D2
 	VFMLA V7.D2, V11.D2, V3.D2
 
-skip2779:
+skip3051:
 	FSTPQ (F0, F1), 0(R3)
 	FSTPQ (F2, F3), 32(R3)
 	PRFM 0(R2), PLDL2KEEP
@@ -34781,13 +36455,13 @@ skip2779:
 	MOVD LaneArgs_M+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2776
-	B done2773
+	BNE loop3048
+	B done3045
 
-skip2775:
+skip3047:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2780
+	BNE skip3052
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -34804,7 +36478,7 @@ skip2775:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2781:
+loop3053:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -34819,9 +36493,9 @@ loop2781:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2782
+	BLE skip3054
 
-loop2783:
+loop3055:
 	WORD $0x3cc00168 // ldur q8, [x11, #0]
 	WORD $0x3cc10169 // ldur q9, [x11, #16]
 	WORD $0x3cc2016a // ldur q10, [x11, #32]
@@ -34854,13 +36528,13 @@ loop2783:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2783
+	BNE loop3055
 
-skip2782:
+skip3054:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2784
+	BEQ skip3056
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -34918,7 +36592,7 @@ skip2782:
 	VFMLA V10.D2, V14.D2, V2.D2
 	VFMLA V11.D2, V15.D2, V3.D2
 
-skip2784:
+skip3056:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -34939,7 +36613,7 @@ skip2784:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2785
+	BEQ skip3057
 	ADD R8<<0, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -34998,7 +36672,7 @@ skip2784:
 	VFMLA V2.D2, V10.D2, V6.D2
 	VFMLA V3.D2, V11.D2, V7.D2
 
-skip2785:
+skip3057:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -35013,13 +36687,13 @@ skip2785:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2781
-	B done2773
+	BNE loop3053
+	B done3045
 
-skip2780:
+skip3052:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2786
+	BNE skip3058
 	MOVD LaneArgs_Y+0(R1), R3
 	MOVD LaneArgs_X+0(R1), R4
 	MOVD LaneArgs_M+0(R1), R5
@@ -35036,7 +36710,7 @@ skip2780:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2787:
+loop3059:
 	MOVD R5, R10
 	WORD $0x3cc00060 // ldur q0, [x3, #0]
 	WORD $0x3cc10061 // ldur q1, [x3, #16]
@@ -35057,9 +36731,9 @@ loop2787:
 	MOVD R4, R11
 	MOVD 16(RSP), R12
 	TST R12, R12
-	BLE skip2788
+	BLE skip3060
 
-loop2789:
+loop3061:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -35105,13 +36779,13 @@ loop2789:
 	ADD R6, R11, R11
 	ADD R7, R10, R10
 	SUBS $1, R12
-	BNE loop2789
+	BNE loop3061
 
-skip2788:
+skip3060:
 	MOVD R3, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2790
+	BEQ skip3062
 	WORD $0x3cc0014c // ldur q12, [x10, #0]
 	WORD $0x3cc1014d // ldur q13, [x10, #16]
 	WORD $0x3cc2014e // ldur q14, [x10, #32]
@@ -35169,7 +36843,7 @@ skip2788:
 	VFMLA V14.D2, V18.D2, V2.D2
 	VFMLA V15.D2, V19.D2, V3.D2
 
-skip2790:
+skip3062:
 	FSTPQ (F0, F1), 0(R11)
 	FSTPQ (F2, F3), 32(R11)
 	ADD R8<<0, R10, R12
@@ -35203,7 +36877,7 @@ skip2790:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2791
+	BEQ skip3063
 	ADD R8<<0, R10, R12
 	WORD $0x3cc00180 // ldur q0, [x12, #0]
 	WORD $0x3cc10181 // ldur q1, [x12, #16]
@@ -35262,7 +36936,7 @@ skip2790:
 	VFMLA V2.D2, V14.D2, V6.D2
 	VFMLA V3.D2, V15.D2, V7.D2
 
-skip2791:
+skip3063:
 	FSTPQ (F4, F5), 0(R11)
 	FSTPQ (F6, F7), 32(R11)
 	ADD R8<<1, R10, R12
@@ -35283,7 +36957,7 @@ skip2791:
 	ADD R12, R11, R11
 	MOVD LaneArgs_D+0(R1), R12
 	CMP $0, R12
-	BEQ skip2792
+	BEQ skip3064
 	ADD R8<<1, R10, R10
 	WORD $0x3cc00140 // ldur q0, [x10, #0]
 	WORD $0x3cc10141 // ldur q1, [x10, #16]
@@ -35342,7 +37016,7 @@ skip2791:
 	VFMLA V2.D2, V6.D2, V10.D2
 	VFMLA V3.D2, V7.D2, V11.D2
 
-skip2792:
+skip3064:
 	FSTPQ (F8, F9), 0(R11)
 	FSTPQ (F10, F11), 32(R11)
 	PRFM 0(R2), PLDL2KEEP
@@ -35357,12 +37031,12 @@ skip2792:
 	MOVD LaneArgs_M+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2787
-	B done2773
+	BNE loop3059
+	B done3045
 
-skip2786:
+skip3058:
 
-done2773:
+done3045:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35377,7 +37051,7 @@ TEXT ·lanesPivotNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 256(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2793:
+loop3065:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -35395,9 +37069,9 @@ loop2793:
 	MOVD LaneArgs_Width+0(R1), R6
 	SUBS $1, R6
 	TST R6, R6
-	BLE skip2794
+	BLE skip3066
 
-loop2795:
+loop3067:
 	MOVD LaneArgs_Y+8(R1), R7
 	ADD R7, R5, R5
 	VADD V1.D2, V6.D2, V6.D2
@@ -35418,9 +37092,9 @@ loop2795:
 	VBIT V9.B16, V6.B16, V4.B16
 	VBIT V10.B16, V6.B16, V5.B16
 	SUBS $1, R6
-	BNE loop2795
+	BNE loop3067
 
-skip2794:
+skip3066:
 	WORD $0x2e612882 // sqxtun v2.4h, v4.4s
 	WORD $0x6e6128a2 // sqxtun2 v2.8h, v5.4s
 	WORD $0x2e612843 // sqxtun v3.4h, v2.4s
@@ -35438,7 +37112,275 @@ skip2794:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2793
+	BNE loop3065
+	MOVD R2, LaneArgs_Ahead+0(R1)
+	RET
+
+// func lanesEliminateNEONF64Complex(args *LaneArgs)
+TEXT ·lanesEliminateNEONF64Complex(SB), NOSPLIT, $32-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+	MOVD LaneArgs_Ahead+0(R1), R2
+	MOVD $0, R3
+	MOVD R3, 16(RSP)
+	MOVD LaneArgs_Width+0(R1), R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $2, R3
+	BLT skip3068
+
+chunk3069:
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $64, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 256(R0), F0
+	MOVD LaneArgs_Across+0(R1), R6
+	MOVD LaneArgs_Blocks+0(R1), R7
+
+loop3070:
+	WORD $0xbc400081 // ldur s1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	VUXTL V1.S2, V2.D2
+	VUXTL2 V1.S4, V1.D2
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc20065 // ldur q5, [x3, #32]
+	WORD $0x3cc30066 // ldur q6, [x3, #48]
+	WORD $0x3cc00067 // ldur q7, [x3, #0]
+	WORD $0x3cc10068 // ldur q8, [x3, #16]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	WORD $0x3cc4006b // ldur q11, [x3, #64]
+	WORD $0x3cc5006c // ldur q12, [x3, #80]
+	WORD $0x3cc6006d // ldur q13, [x3, #96]
+	WORD $0x3cc7006e // ldur q14, [x3, #112]
+	WORD $0x3cc4006f // ldur q15, [x3, #64]
+	WORD $0x3cc50070 // ldur q16, [x3, #80]
+	WORD $0x3cc60071 // ldur q17, [x3, #96]
+	WORD $0x3cc70072 // ldur q18, [x3, #112]
+	MOVD R3, R8
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop3071:
+	ADD R6, R8, R8
+	VADD V0.D2, V19.D2, V19.D2
+	VCMEQ V19.D2, V2.D2, V20.D2
+	VCMEQ V19.D2, V1.D2, V21.D2
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	VBIT V20.B16, V22.B16, V7.B16
+	WORD $0x3cc10116 // ldur q22, [x8, #16]
+	VBIT V21.B16, V22.B16, V8.B16
+	WORD $0x3cc20116 // ldur q22, [x8, #32]
+	VBIT V20.B16, V22.B16, V9.B16
+	WORD $0x3cc30116 // ldur q22, [x8, #48]
+	VBIT V21.B16, V22.B16, V10.B16
+	WORD $0x3cc40116 // ldur q22, [x8, #64]
+	VBIT V20.B16, V22.B16, V15.B16
+	WORD $0x3cc50116 // ldur q22, [x8, #80]
+	VBIT V21.B16, V22.B16, V16.B16
+	WORD $0x3cc60116 // ldur q22, [x8, #96]
+	VBIT V20.B16, V22.B16, V17.B16
+	WORD $0x3cc70114 // ldur q20, [x8, #112]
+	VBIT V21.B16, V20.B16, V18.B16
+	SUBS $1, R9
+	BNE loop3071
+	MOVD R5, R8
+	MOVD R3, R9
+	VMOVI $0, V19.B16
+	MOVD LaneArgs_Depth+0(R1), R10
+
+loop3072:
+	ADD R6, R9, R9
+	VADD V0.D2, V19.D2, V19.D2
+	VCMEQ V19.D2, V2.D2, V20.D2
+	VCMEQ V19.D2, V1.D2, V21.D2
+	WORD $0x3cc00116 // ldur q22, [x8, #0]
+	WORD $0x3cc10117 // ldur q23, [x8, #16]
+	WORD $0x3cc20118 // ldur q24, [x8, #32]
+	WORD $0x3cc30119 // ldur q25, [x8, #48]
+	WORD $0x3cc0013a // ldur q26, [x9, #0]
+	WORD $0x3cc1013b // ldur q27, [x9, #16]
+	WORD $0x3cc2013c // ldur q28, [x9, #32]
+	WORD $0x3cc3013d // ldur q29, [x9, #48]
+	VBIT V20.B16, V3.B16, V26.B16
+	VBIT V21.B16, V4.B16, V27.B16
+	VBIT V20.B16, V5.B16, V28.B16
+	VBIT V21.B16, V6.B16, V29.B16
+	VFMLS V7.D2, V22.D2, V26.D2
+	VFMLS V8.D2, V23.D2, V27.D2
+	VFMLS V9.D2, V22.D2, V28.D2
+	VFMLS V10.D2, V23.D2, V29.D2
+	VFMLA V9.D2, V24.D2, V26.D2
+	VFMLA V10.D2, V25.D2, V27.D2
+	VFMLS V7.D2, V24.D2, V28.D2
+	VFMLS V8.D2, V25.D2, V29.D2
+	FSTPQ (F26, F27), 0(R9)
+	FSTPQ (F28, F29), 32(R9)
+	WORD $0x3cc4013a // ldur q26, [x9, #64]
+	WORD $0x3cc5013b // ldur q27, [x9, #80]
+	WORD $0x3cc6013c // ldur q28, [x9, #96]
+	WORD $0x3cc7013d // ldur q29, [x9, #112]
+	VBIT V20.B16, V11.B16, V26.B16
+	VBIT V21.B16, V12.B16, V27.B16
+	VBIT V20.B16, V13.B16, V28.B16
+	VBIT V21.B16, V14.B16, V29.B16
+	VFMLS V15.D2, V22.D2, V26.D2
+	VFMLS V16.D2, V23.D2, V27.D2
+	VFMLS V17.D2, V22.D2, V28.D2
+	VFMLS V18.D2, V23.D2, V29.D2
+	VFMLA V17.D2, V24.D2, V26.D2
+	VFMLA V18.D2, V25.D2, V27.D2
+	VFMLS V15.D2, V24.D2, V28.D2
+	VFMLS V16.D2, V25.D2, V29.D2
+	FSTPQ (F26, F27), 64(R9)
+	FSTPQ (F28, F29), 96(R9)
+	MOVD LaneArgs_D+8(R1), R11
+	ADD R11, R8, R8
+	SUBS $1, R10
+	BNE loop3072
+	FSTPQ (F7, F8), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	FSTPQ (F15, F16), 64(R3)
+	FSTPQ (F17, F18), 96(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R8
+	ADD R8, R2, R2
+	MOVD LaneArgs_Y+16(R1), R8
+	ADD R8, R3, R3
+	MOVD LaneArgs_X+16(R1), R8
+	ADD R8, R4, R4
+	MOVD LaneArgs_D+16(R1), R8
+	ADD R8, R5, R5
+	SUBS $1, R7
+	BNE loop3070
+	MOVD 16(RSP), R3
+	ADD $2, R3, R3
+	MOVD R3, 16(RSP)
+	MOVD 24(RSP), R3
+	SUB $2, R3, R3
+	MOVD R3, 24(RSP)
+	MOVD 24(RSP), R3
+	CMP $2, R3
+	BGE chunk3069
+
+skip3068:
+	MOVD 24(RSP), R3
+	CMP $0, R3
+	BNE skip3074
+	B done3073
+
+skip3074:
+	MOVD 24(RSP), R3
+	CMP $1, R3
+	BNE skip3075
+	MOVD LaneArgs_Y+0(R1), R3
+	MOVD LaneArgs_X+0(R1), R4
+	MOVD LaneArgs_D+0(R1), R5
+	MOVD $64, R6
+	MOVD 16(RSP), R7
+	MUL R6, R7, R6
+	ADD R6, R3, R3
+	FMOVQ 256(R0), F0
+	MOVD LaneArgs_Across+0(R1), R0
+	MOVD LaneArgs_Blocks+0(R1), R6
+
+loop3076:
+	WORD $0xbc400081 // ldur s1, [x4, #0]
+	VUXTL V1.B8, V1.H8
+	VUXTL V1.H4, V1.S4
+	VUXTL V1.S2, V2.D2
+	VUXTL2 V1.S4, V1.D2
+	WORD $0x3cc00063 // ldur q3, [x3, #0]
+	WORD $0x3cc10064 // ldur q4, [x3, #16]
+	WORD $0x3cc20065 // ldur q5, [x3, #32]
+	WORD $0x3cc30066 // ldur q6, [x3, #48]
+	WORD $0x3cc00067 // ldur q7, [x3, #0]
+	WORD $0x3cc10068 // ldur q8, [x3, #16]
+	WORD $0x3cc20069 // ldur q9, [x3, #32]
+	WORD $0x3cc3006a // ldur q10, [x3, #48]
+	MOVD R3, R7
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R8
+
+loop3077:
+	ADD R0, R7, R7
+	VADD V0.D2, V11.D2, V11.D2
+	VCMEQ V11.D2, V2.D2, V12.D2
+	VCMEQ V11.D2, V1.D2, V13.D2
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	VBIT V12.B16, V14.B16, V7.B16
+	WORD $0x3cc100ee // ldur q14, [x7, #16]
+	VBIT V13.B16, V14.B16, V8.B16
+	WORD $0x3cc200ee // ldur q14, [x7, #32]
+	VBIT V12.B16, V14.B16, V9.B16
+	WORD $0x3cc300ec // ldur q12, [x7, #48]
+	VBIT V13.B16, V12.B16, V10.B16
+	SUBS $1, R8
+	BNE loop3077
+	MOVD R5, R7
+	MOVD R3, R8
+	VMOVI $0, V11.B16
+	MOVD LaneArgs_Depth+0(R1), R9
+
+loop3078:
+	ADD R0, R8, R8
+	VADD V0.D2, V11.D2, V11.D2
+	VCMEQ V11.D2, V2.D2, V12.D2
+	VCMEQ V11.D2, V1.D2, V13.D2
+	WORD $0x3cc000ee // ldur q14, [x7, #0]
+	WORD $0x3cc100ef // ldur q15, [x7, #16]
+	WORD $0x3cc200f0 // ldur q16, [x7, #32]
+	WORD $0x3cc300f1 // ldur q17, [x7, #48]
+	WORD $0x3cc00112 // ldur q18, [x8, #0]
+	WORD $0x3cc10113 // ldur q19, [x8, #16]
+	WORD $0x3cc20114 // ldur q20, [x8, #32]
+	WORD $0x3cc30115 // ldur q21, [x8, #48]
+	VBIT V12.B16, V3.B16, V18.B16
+	VBIT V13.B16, V4.B16, V19.B16
+	VBIT V12.B16, V5.B16, V20.B16
+	VBIT V13.B16, V6.B16, V21.B16
+	VFMLS V7.D2, V14.D2, V18.D2
+	VFMLS V8.D2, V15.D2, V19.D2
+	VFMLS V9.D2, V14.D2, V20.D2
+	VFMLS V10.D2, V15.D2, V21.D2
+	VFMLA V9.D2, V16.D2, V18.D2
+	VFMLA V10.D2, V17.D2, V19.D2
+	VFMLS V7.D2, V16.D2, V20.D2
+	VFMLS V8.D2, V17.D2, V21.D2
+	FSTPQ (F18, F19), 0(R8)
+	FSTPQ (F20, F21), 32(R8)
+	MOVD LaneArgs_D+8(R1), R10
+	ADD R10, R7, R7
+	SUBS $1, R9
+	BNE loop3078
+	FSTPQ (F7, F8), 0(R3)
+	FSTPQ (F9, F10), 32(R3)
+	PRFM 0(R2), PLDL2KEEP
+	PRFM 64(R2), PLDL2KEEP
+	PRFM 128(R2), PLDL2KEEP
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_X+16(R1), R7
+	ADD R7, R4, R4
+	MOVD LaneArgs_D+16(R1), R7
+	ADD R7, R5, R5
+	SUBS $1, R6
+	BNE loop3076
+	B done3073
+
+skip3075:
+
+done3073:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35454,7 +37396,7 @@ TEXT ·lanesDivideNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 272(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2796:
+loop3079:
 	WORD $0x3cc00083 // ldur q3, [x4, #0]
 	WORD $0x3cc10084 // ldur q4, [x4, #16]
 	WORD $0x3cc20085 // ldur q5, [x4, #32]
@@ -35512,7 +37454,7 @@ loop2796:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2797:
+loop3080:
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
 	WORD $0x3cc100ca // ldur q10, [x6, #16]
 	WORD $0x3cc200cb // ldur q11, [x6, #32]
@@ -35534,7 +37476,7 @@ loop2797:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2797
+	BNE loop3080
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35545,7 +37487,7 @@ loop2797:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2796
+	BNE loop3079
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35560,7 +37502,7 @@ TEXT ·lanesRootNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 272(R0), F1
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2798:
+loop3081:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x6ee1f842 // fsqrt v2.2d, v2.2d
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
@@ -35574,9 +37516,9 @@ loop2798:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2799
+	BLE skip3082
 
-loop2800:
+loop3083:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c4 // ldur q4, [x6, #0]
@@ -35594,9 +37536,9 @@ loop2800:
 	FSTPQ (F0, F0), 0(R5)
 	FSTPQ (F0, F0), 32(R5)
 	SUBS $1, R7
-	BNE loop2800
+	BNE loop3083
 
-skip2799:
+skip3082:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35607,7 +37549,7 @@ skip2799:
 	MOVD LaneArgs_X+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2798
+	BNE loop3081
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35620,11 +37562,11 @@ TEXT ·lanesCheckNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD $0, R4
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2801:
+loop3084:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2802:
+loop3085:
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
 	WORD $0x3cc200c2 // ldur q2, [x6, #32]
@@ -35657,7 +37599,7 @@ loop2802:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2802
+	BNE loop3085
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35666,7 +37608,7 @@ loop2802:
 	MOVD LaneArgs_Y+16(R1), R6
 	ADD R6, R3, R3
 	SUBS $1, R5
-	BNE loop2801
+	BNE loop3084
 	MOVD R4, LaneArgs_Bad+0(R1)
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
@@ -35680,36 +37622,254 @@ TEXT ·lanesPeaksNEONF64Complex(SB), NOSPLIT, $0-8
 	MOVD LaneArgs_M+0(R1), R4
 	FMOVQ 240(R0), F0
 	VMOVI $0, V1.B16
-	MOVD LaneArgs_Blocks+0(R1), R0
+	MOVD LaneArgs_Across+0(R1), R0
+	ADD R0<<1, R0, R5
+	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2803:
-	MOVD R3, R5
-	MOVD LaneArgs_Width+0(R1), R6
+loop3086:
+	MOVD R3, R7
+	MOVD LaneArgs_Width+0(R1), R8
 
-loop2804:
-	FSTPQ (F1, F1), 0(R5)
-	FSTPQ (F1, F1), 64(R5)
-	FSTPQ (F1, F1), 96(R5)
-	MOVD LaneArgs_Y+8(R1), R7
-	ADD R7, R5, R5
-	SUBS $1, R6
-	BNE loop2804
-	MOVD R4, R5
-	MOVD R3, R6
-	MOVD LaneArgs_Width+0(R1), R7
+loop3087:
+	FSTPQ (F1, F1), 0(R7)
+	FSTPQ (F1, F1), 64(R7)
+	FSTPQ (F1, F1), 96(R7)
+	MOVD LaneArgs_Y+8(R1), R9
+	ADD R9, R7, R7
+	SUBS $1, R8
+	BNE loop3087
+	MOVD R4, R7
+	MOVD R3, R8
+	MOVD LaneArgs_Width+0(R1), R9
+	CMP $4, R9
+	BLT skip3088
 
-loop2805:
+chunk3089:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD R3, R8
-	MOVD R5, R9
-	MOVD LaneArgs_Depth+0(R1), R10
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
 
-loop2806:
-	WORD $0x3cc00124 // ldur q4, [x9, #0]
-	WORD $0x3cc10125 // ldur q5, [x9, #16]
-	WORD $0x3cc20126 // ldur q6, [x9, #32]
-	WORD $0x3cc30127 // ldur q7, [x9, #48]
+loop3090:
+	WORD $0x3cc0014a // ldur q10, [x10, #0]
+	WORD $0x3cc1014b // ldur q11, [x10, #16]
+	WORD $0x3cc2014c // ldur q12, [x10, #32]
+	WORD $0x3cc3014d // ldur q13, [x10, #48]
+	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x6eece54e // fcmgt v14.2d, v10.2d, v12.2d
+	VBSL V12.B16, V10.B16, V14.B16
+	WORD $0x6eede56a // fcmgt v10.2d, v11.2d, v13.2d
+	VBSL V13.B16, V11.B16, V10.B16
+	WORD $0x6eeee44b // fcmgt v11.2d, v2.2d, v14.2d
+	VBSL V14.B16, V2.B16, V11.B16
+	WORD $0x6eeae46c // fcmgt v12.2d, v3.2d, v10.2d
+	VBSL V10.B16, V3.B16, V12.B16
+	VMOV V11.B16, V2.B16
+	VMOV V12.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001ab // ldur q11, [x13, #0]
+	WORD $0x3cc101ac // ldur q12, [x13, #16]
+	WORD $0x3cc201ad // ldur q13, [x13, #32]
+	WORD $0x3cc301af // ldur q15, [x13, #48]
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x6eede570 // fcmgt v16.2d, v11.2d, v13.2d
+	VBSL V13.B16, V11.B16, V16.B16
+	WORD $0x6eefe58b // fcmgt v11.2d, v12.2d, v15.2d
+	VBSL V15.B16, V12.B16, V11.B16
+	WORD $0x6ef0e48c // fcmgt v12.2d, v4.2d, v16.2d
+	VBSL V16.B16, V4.B16, V12.B16
+	WORD $0x6eebe4ad // fcmgt v13.2d, v5.2d, v11.2d
+	VBSL V11.B16, V5.B16, V13.B16
+	VMOV V12.B16, V4.B16
+	VMOV V13.B16, V5.B16
+	ADD R0<<1, R10, R13
+	WORD $0x3cc001ac // ldur q12, [x13, #0]
+	WORD $0x3cc101ad // ldur q13, [x13, #16]
+	WORD $0x3cc201af // ldur q15, [x13, #32]
+	WORD $0x3cc301b1 // ldur q17, [x13, #48]
+	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x6eefe592 // fcmgt v18.2d, v12.2d, v15.2d
+	VBSL V15.B16, V12.B16, V18.B16
+	WORD $0x6ef1e5ac // fcmgt v12.2d, v13.2d, v17.2d
+	VBSL V17.B16, V13.B16, V12.B16
+	WORD $0x6ef2e4cd // fcmgt v13.2d, v6.2d, v18.2d
+	VBSL V18.B16, V6.B16, V13.B16
+	WORD $0x6eece4ef // fcmgt v15.2d, v7.2d, v12.2d
+	VBSL V12.B16, V7.B16, V15.B16
+	VMOV V13.B16, V6.B16
+	VMOV V15.B16, V7.B16
+	ADD R5<<0, R10, R13
+	WORD $0x3cc001ad // ldur q13, [x13, #0]
+	WORD $0x3cc101af // ldur q15, [x13, #16]
+	WORD $0x3cc201b1 // ldur q17, [x13, #32]
+	WORD $0x3cc301b3 // ldur q19, [x13, #48]
+	WORD $0x4e601dad // bic v13.16b, v13.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x4e601e31 // bic v17.16b, v17.16b, v0.16b
+	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
+	WORD $0x6ef1e5b4 // fcmgt v20.2d, v13.2d, v17.2d
+	VBSL V17.B16, V13.B16, V20.B16
+	WORD $0x6ef3e5ed // fcmgt v13.2d, v15.2d, v19.2d
+	VBSL V19.B16, V15.B16, V13.B16
+	WORD $0x6ef4e50f // fcmgt v15.2d, v8.2d, v20.2d
+	VBSL V20.B16, V8.B16, V15.B16
+	WORD $0x6eede531 // fcmgt v17.2d, v9.2d, v13.2d
+	VBSL V13.B16, V9.B16, V17.B16
+	VMOV V15.B16, V8.B16
+	VMOV V17.B16, V9.B16
+	WORD $0x6ef0e5cf // fcmgt v15.2d, v14.2d, v16.2d
+	VBSL V16.B16, V14.B16, V15.B16
+	WORD $0x6eebe54e // fcmgt v14.2d, v10.2d, v11.2d
+	VBSL V11.B16, V10.B16, V14.B16
+	WORD $0x6ef4e64a // fcmgt v10.2d, v18.2d, v20.2d
+	VBSL V20.B16, V18.B16, V10.B16
+	WORD $0x6eede58b // fcmgt v11.2d, v12.2d, v13.2d
+	VBSL V13.B16, V12.B16, V11.B16
+	WORD $0x6eeae5ec // fcmgt v12.2d, v15.2d, v10.2d
+	VBSL V10.B16, V15.B16, V12.B16
+	WORD $0x6eebe5ca // fcmgt v10.2d, v14.2d, v11.2d
+	VBSL V11.B16, V14.B16, V10.B16
+	WORD $0x3cc0016b // ldur q11, [x11, #0]
+	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
+	VBSL V11.B16, V12.B16, V13.B16
+	WORD $0x3cc1016b // ldur q11, [x11, #16]
+	WORD $0x6eebe54c // fcmgt v12.2d, v10.2d, v11.2d
+	VBSL V11.B16, V10.B16, V12.B16
+	FSTPQ (F13, F12), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop3090
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F6, F7), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F8, F9), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<2, R7, R7
+	SUB $4, R9, R9
+	CMP $4, R9
+	BGE chunk3089
+
+skip3088:
+	CMP $2, R9
+	BLT skip3091
+
+chunk3092:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop3093:
+	WORD $0x3cc00146 // ldur q6, [x10, #0]
+	WORD $0x3cc10147 // ldur q7, [x10, #16]
+	WORD $0x3cc20148 // ldur q8, [x10, #32]
+	WORD $0x3cc30149 // ldur q9, [x10, #48]
+	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601d08 // bic v8.16b, v8.16b, v0.16b
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x6ee8e4ca // fcmgt v10.2d, v6.2d, v8.2d
+	VBSL V8.B16, V6.B16, V10.B16
+	WORD $0x6ee9e4e6 // fcmgt v6.2d, v7.2d, v9.2d
+	VBSL V9.B16, V7.B16, V6.B16
+	WORD $0x6eeae447 // fcmgt v7.2d, v2.2d, v10.2d
+	VBSL V10.B16, V2.B16, V7.B16
+	WORD $0x6ee6e468 // fcmgt v8.2d, v3.2d, v6.2d
+	VBSL V6.B16, V3.B16, V8.B16
+	VMOV V7.B16, V2.B16
+	VMOV V8.B16, V3.B16
+	ADD R0<<0, R10, R13
+	WORD $0x3cc001a7 // ldur q7, [x13, #0]
+	WORD $0x3cc101a8 // ldur q8, [x13, #16]
+	WORD $0x3cc201a9 // ldur q9, [x13, #32]
+	WORD $0x3cc301ab // ldur q11, [x13, #48]
+	WORD $0x4e601ce7 // bic v7.16b, v7.16b, v0.16b
+	WORD $0x4e601d08 // bic v8.16b, v8.16b, v0.16b
+	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
+	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
+	WORD $0x6ee9e4ec // fcmgt v12.2d, v7.2d, v9.2d
+	VBSL V9.B16, V7.B16, V12.B16
+	WORD $0x6eebe507 // fcmgt v7.2d, v8.2d, v11.2d
+	VBSL V11.B16, V8.B16, V7.B16
+	WORD $0x6eece488 // fcmgt v8.2d, v4.2d, v12.2d
+	VBSL V12.B16, V4.B16, V8.B16
+	WORD $0x6ee7e4a9 // fcmgt v9.2d, v5.2d, v7.2d
+	VBSL V7.B16, V5.B16, V9.B16
+	VMOV V8.B16, V4.B16
+	VMOV V9.B16, V5.B16
+	WORD $0x6eece548 // fcmgt v8.2d, v10.2d, v12.2d
+	VBSL V12.B16, V10.B16, V8.B16
+	WORD $0x6ee7e4c9 // fcmgt v9.2d, v6.2d, v7.2d
+	VBSL V7.B16, V6.B16, V9.B16
+	WORD $0x3cc00166 // ldur q6, [x11, #0]
+	WORD $0x6ee6e507 // fcmgt v7.2d, v8.2d, v6.2d
+	VBSL V6.B16, V8.B16, V7.B16
+	WORD $0x3cc10166 // ldur q6, [x11, #16]
+	WORD $0x6ee6e528 // fcmgt v8.2d, v9.2d, v6.2d
+	VBSL V6.B16, V9.B16, V8.B16
+	FSTPQ (F7, F8), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop3093
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	FSTPQ (F4, F5), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<1, R7, R7
+	SUB $2, R9, R9
+	CMP $2, R9
+	BGE chunk3092
+
+skip3091:
+	CMP $1, R9
+	BLT skip3094
+
+chunk3095:
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD R7, R10
+	MOVD R3, R11
+	MOVD LaneArgs_Depth+0(R1), R12
+
+loop3096:
+	WORD $0x3cc00144 // ldur q4, [x10, #0]
+	WORD $0x3cc10145 // ldur q5, [x10, #16]
+	WORD $0x3cc20146 // ldur q6, [x10, #32]
+	WORD $0x3cc30147 // ldur q7, [x10, #48]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x4e601ca5 // bic v5.16b, v5.16b, v0.16b
 	WORD $0x4e601cc6 // bic v6.16b, v6.16b, v0.16b
@@ -35724,37 +37884,39 @@ loop2806:
 	VBSL V4.B16, V3.B16, V6.B16
 	VMOV V5.B16, V2.B16
 	VMOV V6.B16, V3.B16
-	WORD $0x3cc00105 // ldur q5, [x8, #0]
+	WORD $0x3cc00165 // ldur q5, [x11, #0]
 	WORD $0x6ee5e506 // fcmgt v6.2d, v8.2d, v5.2d
 	VBSL V5.B16, V8.B16, V6.B16
-	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x3cc10165 // ldur q5, [x11, #16]
 	WORD $0x6ee5e487 // fcmgt v7.2d, v4.2d, v5.2d
 	VBSL V5.B16, V4.B16, V7.B16
-	FSTPQ (F6, F7), 0(R8)
-	MOVD LaneArgs_Y+8(R1), R11
-	ADD R11, R8, R8
-	MOVD LaneArgs_M+8(R1), R11
-	ADD R11, R9, R9
-	SUBS $1, R10
-	BNE loop2806
-	FSTPQ (F2, F3), 32(R6)
-	MOVD LaneArgs_Across+0(R1), R8
-	ADD R8, R5, R5
-	MOVD LaneArgs_Y+8(R1), R8
-	ADD R8, R6, R6
-	SUBS $1, R7
-	BNE loop2805
+	FSTPQ (F6, F7), 0(R11)
+	MOVD LaneArgs_M+8(R1), R13
+	ADD R13, R10, R10
+	MOVD LaneArgs_Y+8(R1), R13
+	ADD R13, R11, R11
+	SUBS $1, R12
+	BNE loop3096
+	FSTPQ (F2, F3), 32(R8)
+	MOVD LaneArgs_Y+8(R1), R10
+	ADD R10, R8, R8
+	ADD R0<<0, R7, R7
+	SUB $1, R9, R9
+	CMP $1, R9
+	BGE chunk3095
+
+skip3094:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
-	MOVD LaneArgs_Pace+0(R1), R5
-	ADD R5, R2, R2
-	MOVD LaneArgs_Y+16(R1), R5
-	ADD R5, R3, R3
-	MOVD LaneArgs_M+16(R1), R5
-	ADD R5, R4, R4
-	SUBS $1, R0
-	BNE loop2803
+	MOVD LaneArgs_Pace+0(R1), R7
+	ADD R7, R2, R2
+	MOVD LaneArgs_Y+16(R1), R7
+	ADD R7, R3, R3
+	MOVD LaneArgs_M+16(R1), R7
+	ADD R7, R4, R4
+	SUBS $1, R6
+	BNE loop3086
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35769,13 +37931,13 @@ TEXT ·lanesRaiseNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 240(R0), F0
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2807:
+loop3097:
 	MOVD R3, R6
 	MOVD R5, R7
 	MOVD R4, R8
 	MOVD LaneArgs_Width+0(R1), R9
 
-loop2808:
+loop3098:
 	WORD $0x3cc00101 // ldur q1, [x8, #0]
 	WORD $0x3cc10102 // ldur q2, [x8, #16]
 	WORD $0x3cc20103 // ldur q3, [x8, #32]
@@ -35809,7 +37971,7 @@ loop2808:
 	MOVD LaneArgs_X+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2808
+	BNE loop3098
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -35822,7 +37984,7 @@ loop2808:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R5, R5
 	SUBS $1, R0
-	BNE loop2807
+	BNE loop3097
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -35839,222 +38001,210 @@ TEXT ·lanesScreenNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVD LaneArgs_Re+0(R1), F1
 	FMOVD LaneArgs_Im+0(R1), F2
 	VDUP V2.D[0], V2.D2
+	FMOVQ 256(R0), F3
 	MOVD LaneArgs_Blocks+0(R1), R7
 
-loop2809:
-	FMOVQ 272(R0), F3
-	VMOV V3.B16, V4.B16
-	VMOVI $0, V5.B16
+loop3099:
+	FMOVQ 272(R0), F4
+	VMOV V4.B16, V5.B16
 	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD LaneArgs_Width+0(R1), R8
 	MOVD R3, R9
 	MOVD R4, R10
 	MOVD R6, R11
 
-row2810:
+row3100:
 	SUBS $1, R8
 	MOVD LaneArgs_Depth+0(R1), R12
 	CMP R8, R12
 	CSEL HI, R8, R12, R12
-	WORD $0x3cc00147 // ldur q7, [x10, #0]
-	WORD $0x3cc10148 // ldur q8, [x10, #16]
-	WORD $0x3cc20149 // ldur q9, [x10, #32]
-	WORD $0x3cc3014a // ldur q10, [x10, #48]
-	WORD $0x3cc4012b // ldur q11, [x9, #64]
-	WORD $0x3cc5012c // ldur q12, [x9, #80]
-	WORD $0x3cc6012d // ldur q13, [x9, #96]
-	WORD $0x3cc7012e // ldur q14, [x9, #112]
-	WORD $0x3cc2012f // ldur q15, [x9, #32]
-	WORD $0x3cc30130 // ldur q16, [x9, #48]
-	WORD $0x4e601cf1 // bic v17.16b, v7.16b, v0.16b
+	WORD $0x3cc00148 // ldur q8, [x10, #0]
+	WORD $0x3cc10149 // ldur q9, [x10, #16]
+	WORD $0x3cc2014a // ldur q10, [x10, #32]
+	WORD $0x3cc3014b // ldur q11, [x10, #48]
+	WORD $0x3cc4012c // ldur q12, [x9, #64]
+	WORD $0x3cc5012d // ldur q13, [x9, #80]
+	WORD $0x3cc6012e // ldur q14, [x9, #96]
+	WORD $0x3cc7012f // ldur q15, [x9, #112]
+	WORD $0x3cc20130 // ldur q16, [x9, #32]
+	WORD $0x3cc30131 // ldur q17, [x9, #48]
 	WORD $0x4e601d12 // bic v18.16b, v8.16b, v0.16b
 	WORD $0x4e601d33 // bic v19.16b, v9.16b, v0.16b
 	WORD $0x4e601d54 // bic v20.16b, v10.16b, v0.16b
-	WORD $0x6ef3e635 // fcmgt v21.2d, v17.2d, v19.2d
-	VBSL V19.B16, V17.B16, V21.B16
-	WORD $0x6ef4e651 // fcmgt v17.2d, v18.2d, v20.2d
-	VBSL V20.B16, V18.B16, V17.B16
-	VMOV V21.B16, V18.B16
-	VMOV V17.B16, V19.B16
-	WORD $0x4fc151f2 // fmls v18.2d, v15.2d, v1.d[0]
+	WORD $0x4e601d75 // bic v21.16b, v11.16b, v0.16b
+	WORD $0x6ef4e656 // fcmgt v22.2d, v18.2d, v20.2d
+	VBSL V20.B16, V18.B16, V22.B16
+	WORD $0x6ef5e672 // fcmgt v18.2d, v19.2d, v21.2d
+	VBSL V21.B16, V19.B16, V18.B16
+	VMOV V22.B16, V19.B16
+	VMOV V18.B16, V20.B16
 	WORD $0x4fc15213 // fmls v19.2d, v16.2d, v1.d[0]
-	WORD $0x6ef2e4b4 // fcmgt v20.2d, v5.2d, v18.2d
-	VBSL V18.B16, V5.B16, V20.B16
-	WORD $0x6ef3e4d2 // fcmgt v18.2d, v6.2d, v19.2d
-	VBSL V19.B16, V6.B16, V18.B16
-	VMOV V20.B16, V5.B16
-	VMOV V18.B16, V6.B16
-	VAND V0.B16, V11.B16, V18.B16
+	WORD $0x4fc15234 // fmls v20.2d, v17.2d, v1.d[0]
+	WORD $0x6ef3e4d5 // fcmgt v21.2d, v6.2d, v19.2d
+	VBSL V19.B16, V6.B16, V21.B16
+	WORD $0x6ef4e4f3 // fcmgt v19.2d, v7.2d, v20.2d
+	VBSL V20.B16, V7.B16, V19.B16
+	VMOV V21.B16, V6.B16
+	VMOV V19.B16, V7.B16
 	VAND V0.B16, V12.B16, V19.B16
-	VORR V18.B16, V15.B16, V15.B16
+	VAND V0.B16, V13.B16, V20.B16
 	VORR V19.B16, V16.B16, V16.B16
-	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	VORR V20.B16, V17.B16, V17.B16
 	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	FMOVQ 240(R0), F15
-	WORD $0x4e6f1cf0 // bic v16.16b, v7.16b, v15.16b
-	WORD $0x4e6f1d12 // bic v18.16b, v8.16b, v15.16b
-	WORD $0x4e6f1d33 // bic v19.16b, v9.16b, v15.16b
-	WORD $0x4e6f1d4f // bic v15.16b, v10.16b, v15.16b
-	WORD $0x6ef3e614 // fcmgt v20.2d, v16.2d, v19.2d
-	VBSL V19.B16, V16.B16, V20.B16
-	WORD $0x6eefe650 // fcmgt v16.2d, v18.2d, v15.2d
-	VBSL V15.B16, V18.B16, V16.B16
-	FMOVQ 320(R0), F15
-	VAND V15.B16, V20.B16, V18.B16
-	VAND V15.B16, V16.B16, V15.B16
-	FMOVQ 336(R0), F16
-	WORD $0x6ef2e613 // fcmgt v19.2d, v16.2d, v18.2d
-	VBSL V16.B16, V18.B16, V19.B16
-	WORD $0x6eefe612 // fcmgt v18.2d, v16.2d, v15.2d
-	VBSL V16.B16, V15.B16, V18.B16
-	FMOVQ 352(R0), F15
-	VSUB V19.D2, V15.D2, V16.D2
-	VSUB V18.D2, V15.D2, V15.D2
-	WORD $0x6e70dce7 // fmul v7.2d, v7.2d, v16.2d
-	WORD $0x6e6fdd08 // fmul v8.2d, v8.2d, v15.2d
+	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
+	FMOVQ 240(R0), F16
+	WORD $0x4e701d11 // bic v17.16b, v8.16b, v16.16b
+	WORD $0x4e701d33 // bic v19.16b, v9.16b, v16.16b
+	WORD $0x4e701d54 // bic v20.16b, v10.16b, v16.16b
+	WORD $0x4e701d70 // bic v16.16b, v11.16b, v16.16b
+	WORD $0x6ef4e635 // fcmgt v21.2d, v17.2d, v20.2d
+	VBSL V20.B16, V17.B16, V21.B16
+	WORD $0x6ef0e671 // fcmgt v17.2d, v19.2d, v16.2d
+	VBSL V16.B16, V19.B16, V17.B16
+	FMOVQ 320(R0), F16
+	VAND V16.B16, V21.B16, V19.B16
+	VAND V16.B16, V17.B16, V16.B16
+	FMOVQ 336(R0), F17
+	WORD $0x6ef3e634 // fcmgt v20.2d, v17.2d, v19.2d
+	VBSL V17.B16, V19.B16, V20.B16
+	WORD $0x6ef0e633 // fcmgt v19.2d, v17.2d, v16.2d
+	VBSL V17.B16, V16.B16, V19.B16
+	FMOVQ 352(R0), F16
+	VSUB V20.D2, V16.D2, V17.D2
+	VSUB V19.D2, V16.D2, V16.D2
+	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
 	WORD $0x6e70dd29 // fmul v9.2d, v9.2d, v16.2d
-	WORD $0x6e6fdd4a // fmul v10.2d, v10.2d, v15.2d
-	VMOVI $0, V18.B16
-	VMOVI $0, V19.B16
-	VFMLA V7.D2, V7.D2, V18.D2
-	VFMLA V8.D2, V8.D2, V19.D2
-	VFMLA V9.D2, V9.D2, V18.D2
-	VFMLA V10.D2, V10.D2, V19.D2
-	FMOVQ 240(R0), F20
-	VEOR V20.B16, V9.B16, V9.B16
-	VEOR V20.B16, V10.B16, V10.B16
-	FMOVQ 272(R0), F20
-	WORD $0x6e72fe92 // fdiv v18.2d, v20.2d, v18.2d
-	WORD $0x6e73fe93 // fdiv v19.2d, v20.2d, v19.2d
-	WORD $0x6e72dce7 // fmul v7.2d, v7.2d, v18.2d
-	WORD $0x6e73dd08 // fmul v8.2d, v8.2d, v19.2d
-	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
-	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
+	WORD $0x6e71dd4a // fmul v10.2d, v10.2d, v17.2d
 	WORD $0x6e70dd6b // fmul v11.2d, v11.2d, v16.2d
-	WORD $0x6e6fdd8c // fmul v12.2d, v12.2d, v15.2d
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VFMLA V8.D2, V8.D2, V19.D2
+	VFMLA V9.D2, V9.D2, V20.D2
+	VFMLA V10.D2, V10.D2, V19.D2
+	VFMLA V11.D2, V11.D2, V20.D2
+	FMOVQ 240(R0), F21
+	VEOR V21.B16, V10.B16, V10.B16
+	VEOR V21.B16, V11.B16, V11.B16
+	FMOVQ 272(R0), F21
+	WORD $0x6e73feb3 // fdiv v19.2d, v21.2d, v19.2d
+	WORD $0x6e74feb4 // fdiv v20.2d, v21.2d, v20.2d
+	WORD $0x6e73dd08 // fmul v8.2d, v8.2d, v19.2d
+	WORD $0x6e74dd29 // fmul v9.2d, v9.2d, v20.2d
+	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
+	WORD $0x6e74dd6b // fmul v11.2d, v11.2d, v20.2d
+	WORD $0x6e71dd8c // fmul v12.2d, v12.2d, v17.2d
 	WORD $0x6e70ddad // fmul v13.2d, v13.2d, v16.2d
-	WORD $0x6e6fddce // fmul v14.2d, v14.2d, v15.2d
-	WORD $0x6e67dd6f // fmul v15.2d, v11.2d, v7.2d
+	WORD $0x6e71ddce // fmul v14.2d, v14.2d, v17.2d
+	WORD $0x6e70ddef // fmul v15.2d, v15.2d, v16.2d
 	WORD $0x6e68dd90 // fmul v16.2d, v12.2d, v8.2d
-	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
+	WORD $0x6e69ddb1 // fmul v17.2d, v13.2d, v9.2d
 	WORD $0x6e68ddc8 // fmul v8.2d, v14.2d, v8.2d
-	VFMLS V9.D2, V13.D2, V15.D2
+	WORD $0x6e69dde9 // fmul v9.2d, v15.2d, v9.2d
 	VFMLS V10.D2, V14.D2, V16.D2
-	VFMLA V9.D2, V11.D2, V7.D2
+	VFMLS V11.D2, V15.D2, V17.D2
 	VFMLA V10.D2, V12.D2, V8.D2
-	WORD $0x4e601de9 // bic v9.16b, v15.16b, v0.16b
+	VFMLA V11.D2, V13.D2, V9.D2
 	WORD $0x4e601e0a // bic v10.16b, v16.16b, v0.16b
-	WORD $0x4e601ceb // bic v11.16b, v7.16b, v0.16b
+	WORD $0x4e601e2b // bic v11.16b, v17.16b, v0.16b
 	WORD $0x4e601d0c // bic v12.16b, v8.16b, v0.16b
-	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x4e601d2d // bic v13.16b, v9.16b, v0.16b
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
-	WORD $0x6ee9e449 // fcmgt v9.2d, v2.2d, v9.2d
-	WORD $0x6e205929 // mvn v9.16b, v9.16b
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
 	WORD $0x6eeae44a // fcmgt v10.2d, v2.2d, v10.2d
 	WORD $0x6e20594a // mvn v10.16b, v10.16b
-	VMOVI $0, V11.B16
-	VBIT V9.B16, V11.B16, V3.B16
-	VBIT V10.B16, V11.B16, V4.B16
+	WORD $0x6eebe44b // fcmgt v11.2d, v2.2d, v11.2d
+	WORD $0x6e20596b // mvn v11.16b, v11.16b
+	VMOVI $0, V12.B16
+	VBIT V10.B16, V12.B16, V4.B16
+	VBIT V11.B16, V12.B16, V5.B16
 	MOVD R9, R13
 	MOVD R10, R14
-	MOVD R12, R15
-	TST R15, R15
-	BLE skip2811
-
-loop2812:
-	MOVD LaneArgs_Across+0(R1), R16
-	ADD R16, R14, R14
-	MOVD LaneArgs_Y+8(R1), R16
-	ADD R16, R13, R13
-	WORD $0x3cc001c9 // ldur q9, [x14, #0]
-	WORD $0x3cc101ca // ldur q10, [x14, #16]
-	WORD $0x3cc201cb // ldur q11, [x14, #32]
-	WORD $0x3cc301cc // ldur q12, [x14, #48]
-	WORD $0x3cc401ad // ldur q13, [x13, #64]
-	WORD $0x3cc501ae // ldur q14, [x13, #80]
-	WORD $0x3cc601b2 // ldur q18, [x13, #96]
-	WORD $0x3cc701b3 // ldur q19, [x13, #112]
-	VFMLS V9.D2, V15.D2, V13.D2
-	VFMLS V10.D2, V16.D2, V14.D2
-	VFMLS V11.D2, V15.D2, V18.D2
-	VFMLS V12.D2, V16.D2, V19.D2
-	VFMLA V11.D2, V7.D2, V13.D2
-	VFMLA V12.D2, V8.D2, V14.D2
-	VFMLS V9.D2, V7.D2, V18.D2
-	VFMLS V10.D2, V8.D2, V19.D2
-	FSTPQ (F13, F14), 64(R13)
-	FSTPQ (F18, F19), 96(R13)
-	WORD $0x4e601d29 // bic v9.16b, v9.16b, v0.16b
-	WORD $0x4e601d4a // bic v10.16b, v10.16b, v0.16b
-	WORD $0x4e601d6b // bic v11.16b, v11.16b, v0.16b
-	WORD $0x4e601d8c // bic v12.16b, v12.16b, v0.16b
-	WORD $0x6eebe52d // fcmgt v13.2d, v9.2d, v11.2d
-	VBSL V11.B16, V9.B16, V13.B16
-	WORD $0x6eece549 // fcmgt v9.2d, v10.2d, v12.2d
-	VBSL V12.B16, V10.B16, V9.B16
-	WORD $0x6eede6aa // fcmgt v10.2d, v21.2d, v13.2d
-	VBSL V13.B16, V21.B16, V10.B16
-	WORD $0x6ee9e62b // fcmgt v11.2d, v17.2d, v9.2d
-	VBSL V9.B16, V17.B16, V11.B16
-	VMOV V10.B16, V21.B16
-	VMOV V11.B16, V17.B16
-	WORD $0x3cc201aa // ldur q10, [x13, #32]
-	WORD $0x4fc1514d // fmls v13.2d, v10.2d, v1.d[0]
-	WORD $0x3cc301aa // ldur q10, [x13, #48]
-	WORD $0x4fc15149 // fmls v9.2d, v10.2d, v1.d[0]
-	WORD $0x6eede4aa // fcmgt v10.2d, v5.2d, v13.2d
-	VBSL V13.B16, V5.B16, V10.B16
-	WORD $0x6ee9e4cb // fcmgt v11.2d, v6.2d, v9.2d
-	VBSL V9.B16, V6.B16, V11.B16
-	VMOV V10.B16, V5.B16
-	VMOV V11.B16, V6.B16
-	SUBS $1, R15
-	BNE loop2812
-
-skip2811:
-	FMOVQ 304(R0), F7
-	WORD $0x6e67dea8 // fmul v8.2d, v21.2d, v7.2d
-	WORD $0x6e67de27 // fmul v7.2d, v17.2d, v7.2d
-	WORD $0x3cc00129 // ldur q9, [x9, #0]
-	WORD $0x3cc1012a // ldur q10, [x9, #16]
-	WORD $0x3cc0012b // ldur q11, [x9, #0]
-	WORD $0x3cc1012c // ldur q12, [x9, #16]
-	WORD $0xbc40016d // ldur s13, [x11, #0]
-	VUXTL V13.B8, V13.H8
-	VUXTL V13.H4, V13.S4
-	VUXTL V13.S2, V14.D2
-	VUXTL2 V13.S4, V13.D2
-	MOVD R9, R13
-	VMOVI $0, V15.B16
-	FMOVQ 256(R0), F16
+	WORD $0xbc40016a // ldur s10, [x11, #0]
+	VUXTL V10.B8, V10.H8
+	VUXTL V10.H4, V10.S4
+	VUXTL V10.S2, V11.D2
+	VUXTL2 V10.S4, V10.D2
+	WORD $0x3cc0012c // ldur q12, [x9, #0]
+	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	TST R12, R12
-	BLE skip2813
+	BLE skip3101
 
-loop2814:
-	VADD V16.D2, V15.D2, V15.D2
-	VCMEQ V15.D2, V14.D2, V17.D2
-	VCMEQ V15.D2, V13.D2, V18.D2
-	MOVD LaneArgs_Y+8(R1), R14
-	ADD R14, R13, R13
+loop3102:
+	MOVD LaneArgs_Across+0(R1), R15
+	ADD R15, R14, R14
+	MOVD LaneArgs_Y+8(R1), R15
+	ADD R15, R13, R13
+	WORD $0x3cc001ce // ldur q14, [x14, #0]
+	WORD $0x3cc101cf // ldur q15, [x14, #16]
+	WORD $0x3cc201d3 // ldur q19, [x14, #32]
+	WORD $0x3cc301d4 // ldur q20, [x14, #48]
+	WORD $0x3cc401b5 // ldur q21, [x13, #64]
+	WORD $0x3cc501b7 // ldur q23, [x13, #80]
+	WORD $0x3cc601b8 // ldur q24, [x13, #96]
+	WORD $0x3cc701b9 // ldur q25, [x13, #112]
+	VFMLS V14.D2, V16.D2, V21.D2
+	VFMLS V15.D2, V17.D2, V23.D2
+	VFMLS V19.D2, V16.D2, V24.D2
+	VFMLS V20.D2, V17.D2, V25.D2
+	VFMLA V19.D2, V8.D2, V21.D2
+	VFMLA V20.D2, V9.D2, V23.D2
+	VFMLS V14.D2, V8.D2, V24.D2
+	VFMLS V15.D2, V9.D2, V25.D2
+	FSTPQ (F21, F23), 64(R13)
+	FSTPQ (F24, F25), 96(R13)
+	WORD $0x4e601dce // bic v14.16b, v14.16b, v0.16b
+	WORD $0x4e601def // bic v15.16b, v15.16b, v0.16b
+	WORD $0x4e601e73 // bic v19.16b, v19.16b, v0.16b
+	WORD $0x4e601e94 // bic v20.16b, v20.16b, v0.16b
+	WORD $0x6ef3e5d5 // fcmgt v21.2d, v14.2d, v19.2d
+	VBSL V19.B16, V14.B16, V21.B16
+	WORD $0x6ef4e5ee // fcmgt v14.2d, v15.2d, v20.2d
+	VBSL V20.B16, V15.B16, V14.B16
+	WORD $0x6ef5e6cf // fcmgt v15.2d, v22.2d, v21.2d
+	VBSL V21.B16, V22.B16, V15.B16
+	WORD $0x6eeee653 // fcmgt v19.2d, v18.2d, v14.2d
+	VBSL V14.B16, V18.B16, V19.B16
+	VMOV V15.B16, V22.B16
+	VMOV V19.B16, V18.B16
+	WORD $0x3cc201af // ldur q15, [x13, #32]
+	WORD $0x4fc151f5 // fmls v21.2d, v15.2d, v1.d[0]
+	WORD $0x3cc301af // ldur q15, [x13, #48]
+	WORD $0x4fc151ee // fmls v14.2d, v15.2d, v1.d[0]
+	WORD $0x6ef5e4cf // fcmgt v15.2d, v6.2d, v21.2d
+	VBSL V21.B16, V6.B16, V15.B16
+	WORD $0x6eeee4f3 // fcmgt v19.2d, v7.2d, v14.2d
+	VBSL V14.B16, V7.B16, V19.B16
+	VMOV V15.B16, V6.B16
+	VMOV V19.B16, V7.B16
+	VCMEQ V3.D2, V11.D2, V14.D2
+	VCMEQ V3.D2, V10.D2, V15.D2
 	WORD $0x3cc001b3 // ldur q19, [x13, #0]
 	WORD $0x3cc101b4 // ldur q20, [x13, #16]
-	VBIT V17.B16, V19.B16, V11.B16
-	VBIT V18.B16, V20.B16, V12.B16
-	VBSL V19.B16, V9.B16, V17.B16
-	VBSL V20.B16, V10.B16, V18.B16
-	FSTPQ (F17, F18), 0(R13)
+	VMOV V14.B16, V21.B16
+	VBSL V19.B16, V12.B16, V21.B16
+	VMOV V15.B16, V23.B16
+	VBSL V20.B16, V13.B16, V23.B16
+	FSTPQ (F21, F23), 0(R13)
+	VBIT V14.B16, V19.B16, V12.B16
+	VBIT V15.B16, V20.B16, V13.B16
+	VSUB V3.D2, V11.D2, V11.D2
+	VSUB V3.D2, V10.D2, V10.D2
 	SUBS $1, R12
-	BNE loop2814
+	BNE loop3102
 
-skip2813:
-	WORD $0x4fc15168 // fmls v8.2d, v11.2d, v1.d[0]
-	WORD $0x4fc15187 // fmls v7.2d, v12.2d, v1.d[0]
-	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
-	VBSL V8.B16, V5.B16, V9.B16
-	WORD $0x6ee7e4c8 // fcmgt v8.2d, v6.2d, v7.2d
-	VBSL V7.B16, V6.B16, V8.B16
-	VMOV V9.B16, V5.B16
-	VMOV V8.B16, V6.B16
+skip3101:
+	FMOVQ 304(R0), F8
+	WORD $0x6e68dec9 // fmul v9.2d, v22.2d, v8.2d
+	WORD $0x6e68de48 // fmul v8.2d, v18.2d, v8.2d
+	WORD $0x4fc15189 // fmls v9.2d, v12.2d, v1.d[0]
+	WORD $0x4fc151a8 // fmls v8.2d, v13.2d, v1.d[0]
+	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
+	VBSL V9.B16, V6.B16, V10.B16
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	VBSL V8.B16, V7.B16, V9.B16
+	VMOV V10.B16, V6.B16
+	VMOV V9.B16, V7.B16
 	MOVD LaneArgs_Y+8(R1), R12
 	ADD R12, R9, R9
 	MOVD LaneArgs_M+8(R1), R12
@@ -36062,16 +38212,16 @@ skip2813:
 	MOVD LaneArgs_D+8(R1), R12
 	ADD R12, R11, R11
 	TST R8, R8
-	BNE row2810
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e4a5 // fcmgt v5.2d, v5.2d, v7.2d
-	WORD $0x6ee7e4c6 // fcmgt v6.2d, v6.2d, v7.2d
-	VMOVI $0, V7.B16
-	VBIT V5.B16, V7.B16, V3.B16
-	VBIT V6.B16, V7.B16, V4.B16
-	VMOVI $0, V5.B16
-	FSTPQ (F3, F4), 0(R5)
-	FSTPQ (F5, F5), 32(R5)
+	BNE row3100
+	VMOVI $0, V8.B16
+	WORD $0x6ee8e4c6 // fcmgt v6.2d, v6.2d, v8.2d
+	WORD $0x6ee8e4e7 // fcmgt v7.2d, v7.2d, v8.2d
+	VMOVI $0, V8.B16
+	VBIT V6.B16, V8.B16, V4.B16
+	VBIT V7.B16, V8.B16, V5.B16
+	VMOVI $0, V6.B16
+	FSTPQ (F4, F5), 0(R5)
+	FSTPQ (F6, F6), 32(R5)
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -36086,7 +38236,7 @@ skip2813:
 	MOVD LaneArgs_D+16(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2809
+	BNE loop3099
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -36102,7 +38252,7 @@ TEXT ·lanesDetNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2815:
+loop3103:
 	FMOVQ 272(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOVI $0, V4.B16
@@ -36112,7 +38262,7 @@ loop2815:
 	MOVD R3, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2816:
+loop3104:
 	WORD $0x4e601c48 // bic v8.16b, v2.16b, v0.16b
 	WORD $0x4e601c69 // bic v9.16b, v3.16b, v0.16b
 	WORD $0x4e601c8a // bic v10.16b, v4.16b, v0.16b
@@ -36202,16 +38352,16 @@ loop2816:
 	MOVD LaneArgs_Y+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2816
+	BNE loop3104
 	FMOVQ 272(R0), F8
 	VMOV V8.B16, V9.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 	SUBS $1, R8
 	TST R8, R8
-	BLE skip2817
+	BLE skip3105
 
-loop2818:
+loop3106:
 	WORD $0xbc4000ea // ldur s10, [x7, #0]
 	VUXTL V10.B8, V10.H8
 	VUXTL V10.H4, V10.S4
@@ -36228,9 +38378,9 @@ loop2818:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2818
+	BNE loop3106
 
-skip2817:
+skip3105:
 	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
 	WORD $0x6e69dc63 // fmul v3.2d, v3.2d, v9.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
@@ -36250,7 +38400,7 @@ skip2817:
 	MOVD LaneArgs_D+16(R1), R7
 	ADD R7, R5, R5
 	SUBS $1, R6
-	BNE loop2815
+	BNE loop3103
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -36265,7 +38415,7 @@ TEXT ·lanesHouseholderNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2819:
+loop3107:
 	WORD $0x3cc00062 // ldur q2, [x3, #0]
 	WORD $0x3cc10063 // ldur q3, [x3, #16]
 	WORD $0x3cc20064 // ldur q4, [x3, #32]
@@ -36284,9 +38434,9 @@ loop2819:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2820
+	BLE skip3108
 
-loop2821:
+loop3109:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c9 // ldur q9, [x6, #0]
@@ -36310,9 +38460,9 @@ loop2821:
 	VORR V12.B16, V7.B16, V7.B16
 	VORR V13.B16, V8.B16, V8.B16
 	SUBS $1, R7
-	BNE loop2821
+	BNE loop3109
 
-skip2820:
+skip3108:
 	WORD $0x4e61e4e7 // fcmeq v7.2d, v7.2d, v1.2d
 	WORD $0x4e61e508 // fcmeq v8.2d, v8.2d, v1.2d
 	FMOVQ 320(R0), F9
@@ -36331,7 +38481,7 @@ skip2820:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2822:
+loop3110:
 	WORD $0x3cc000cc // ldur q12, [x6, #0]
 	WORD $0x3cc100cd // ldur q13, [x6, #16]
 	WORD $0x3cc200ce // ldur q14, [x6, #32]
@@ -36347,7 +38497,7 @@ loop2822:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2822
+	BNE loop3110
 	WORD $0x6e69dc4c // fmul v12.2d, v2.2d, v9.2d
 	WORD $0x6e66dc6d // fmul v13.2d, v3.2d, v6.2d
 	WORD $0x6e69dc84 // fmul v4.2d, v4.2d, v9.2d
@@ -36407,9 +38557,9 @@ loop2822:
 	MOVD LaneArgs_Width+0(R1), R7
 	SUBS $1, R7
 	TST R7, R7
-	BLE skip2823
+	BLE skip3111
 
-loop2824:
+loop3112:
 	MOVD LaneArgs_Y+8(R1), R8
 	ADD R8, R6, R6
 	WORD $0x3cc000c7 // ldur q7, [x6, #0]
@@ -36431,9 +38581,9 @@ loop2824:
 	FSTPQ (F12, F13), 0(R6)
 	FSTPQ (F14, F15), 32(R6)
 	SUBS $1, R7
-	BNE loop2824
+	BNE loop3112
 
-skip2823:
+skip3111:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -36444,7 +38594,7 @@ skip2823:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2819
+	BNE loop3107
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -36459,9 +38609,9 @@ TEXT ·lanesReflectNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BLT skip2825
+	BLT skip3113
 
-chunk2826:
+chunk3114:
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -36475,7 +38625,7 @@ chunk2826:
 	ADD R8<<1, R8, R9
 	MOVD LaneArgs_Blocks+0(R1), R10
 
-loop2827:
+loop3115:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -36505,9 +38655,9 @@ loop2827:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2828
+	BLE skip3116
 
-loop2829:
+loop3117:
 	WORD $0x3cc00171 // ldur q17, [x11, #0]
 	WORD $0x3cc10172 // ldur q18, [x11, #16]
 	WORD $0x3cc20173 // ldur q19, [x11, #32]
@@ -36568,9 +38718,9 @@ loop2829:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2829
+	BNE loop3117
 
-skip2828:
+skip3116:
 	FMOVD LaneArgs_Im+0(R1), F16
 	VDUP V16.D[0], V16.D2
 	FMOVQ 240(R0), F17
@@ -36665,9 +38815,9 @@ skip2828:
 	ADD R12, R4, R12
 	MOVD LaneArgs_Depth+0(R1), R13
 	TST R13, R13
-	BLE skip2830
+	BLE skip3118
 
-loop2831:
+loop3119:
 	WORD $0x3cc0016c // ldur q12, [x11, #0]
 	WORD $0x3cc1016d // ldur q13, [x11, #16]
 	WORD $0x3cc2016e // ldur q14, [x11, #32]
@@ -36734,9 +38884,9 @@ loop2831:
 	ADD R6, R11, R11
 	ADD R7, R12, R12
 	SUBS $1, R13
-	BNE loop2831
+	BNE loop3119
 
-skip2830:
+skip3118:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -36749,7 +38899,7 @@ skip2830:
 	MOVD LaneArgs_D+16(R1), R11
 	ADD R11, R5, R5
 	SUBS $1, R10
-	BNE loop2827
+	BNE loop3115
 	MOVD 16(RSP), R3
 	ADD $4, R3, R3
 	MOVD R3, 16(RSP)
@@ -36758,18 +38908,18 @@ skip2830:
 	MOVD R3, 24(RSP)
 	MOVD 24(RSP), R3
 	CMP $4, R3
-	BGE chunk2826
+	BGE chunk3114
 
-skip2825:
+skip3113:
 	MOVD 24(RSP), R3
 	CMP $0, R3
-	BNE skip2833
-	B done2832
+	BNE skip3121
+	B done3120
 
-skip2833:
+skip3121:
 	MOVD 24(RSP), R3
 	CMP $1, R3
-	BNE skip2834
+	BNE skip3122
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -36781,7 +38931,7 @@ skip2833:
 	MOVD LaneArgs_M+8(R1), R7
 	MOVD LaneArgs_Blocks+0(R1), R8
 
-loop2835:
+loop3123:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -36793,9 +38943,9 @@ loop2835:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2836
+	BLE skip3124
 
-loop2837:
+loop3125:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -36817,9 +38967,9 @@ loop2837:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2837
+	BNE loop3125
 
-skip2836:
+skip3124:
 	FMOVD LaneArgs_Im+0(R1), F4
 	VDUP V4.D[0], V4.D2
 	FMOVQ 240(R0), F5
@@ -36854,9 +39004,9 @@ skip2836:
 	ADD R10, R4, R10
 	MOVD LaneArgs_Depth+0(R1), R11
 	TST R11, R11
-	BLE skip2838
+	BLE skip3126
 
-loop2839:
+loop3127:
 	WORD $0x3cc00120 // ldur q0, [x9, #0]
 	WORD $0x3cc10121 // ldur q1, [x9, #16]
 	WORD $0x3cc20122 // ldur q2, [x9, #32]
@@ -36878,9 +39028,9 @@ loop2839:
 	ADD R6, R9, R9
 	ADD R7, R10, R10
 	SUBS $1, R11
-	BNE loop2839
+	BNE loop3127
 
-skip2838:
+skip3126:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -36893,13 +39043,13 @@ skip2838:
 	MOVD LaneArgs_D+16(R1), R9
 	ADD R9, R5, R5
 	SUBS $1, R8
-	BNE loop2835
-	B done2832
+	BNE loop3123
+	B done3120
 
-skip2834:
+skip3122:
 	MOVD 24(RSP), R3
 	CMP $2, R3
-	BNE skip2840
+	BNE skip3128
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -36912,7 +39062,7 @@ skip2834:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2841:
+loop3129:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -36930,9 +39080,9 @@ loop2841:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2842
+	BLE skip3130
 
-loop2843:
+loop3131:
 	WORD $0x3cc00149 // ldur q9, [x10, #0]
 	WORD $0x3cc1014a // ldur q10, [x10, #16]
 	WORD $0x3cc2014b // ldur q11, [x10, #32]
@@ -36967,9 +39117,9 @@ loop2843:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2843
+	BNE loop3131
 
-skip2842:
+skip3130:
 	FMOVD LaneArgs_Im+0(R1), F8
 	VDUP V8.D[0], V8.D2
 	FMOVQ 240(R0), F9
@@ -37024,9 +39174,9 @@ skip2842:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2844
+	BLE skip3132
 
-loop2845:
+loop3133:
 	WORD $0x3cc00144 // ldur q4, [x10, #0]
 	WORD $0x3cc10145 // ldur q5, [x10, #16]
 	WORD $0x3cc20146 // ldur q6, [x10, #32]
@@ -37063,9 +39213,9 @@ loop2845:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2845
+	BNE loop3133
 
-skip2844:
+skip3132:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -37078,13 +39228,13 @@ skip2844:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2841
-	B done2832
+	BNE loop3129
+	B done3120
 
-skip2840:
+skip3128:
 	MOVD 24(RSP), R3
 	CMP $3, R3
-	BNE skip2846
+	BNE skip3134
 	MOVD LaneArgs_X+0(R1), R3
 	MOVD LaneArgs_M+0(R1), R4
 	MOVD LaneArgs_D+0(R1), R5
@@ -37097,7 +39247,7 @@ skip2840:
 	MOVD LaneArgs_Across+0(R1), R8
 	MOVD LaneArgs_Blocks+0(R1), R9
 
-loop2847:
+loop3135:
 	WORD $0x3cc00080 // ldur q0, [x4, #0]
 	WORD $0x3cc10081 // ldur q1, [x4, #16]
 	WORD $0x3cc20082 // ldur q2, [x4, #32]
@@ -37121,9 +39271,9 @@ loop2847:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2848
+	BLE skip3136
 
-loop2849:
+loop3137:
 	WORD $0x3cc0014d // ldur q13, [x10, #0]
 	WORD $0x3cc1014e // ldur q14, [x10, #16]
 	WORD $0x3cc2014f // ldur q15, [x10, #32]
@@ -37171,9 +39321,9 @@ loop2849:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2849
+	BNE loop3137
 
-skip2848:
+skip3136:
 	FMOVD LaneArgs_Im+0(R1), F12
 	VDUP V12.D[0], V12.D2
 	FMOVQ 240(R0), F13
@@ -37248,9 +39398,9 @@ skip2848:
 	ADD R11, R4, R11
 	MOVD LaneArgs_Depth+0(R1), R12
 	TST R12, R12
-	BLE skip2850
+	BLE skip3138
 
-loop2851:
+loop3139:
 	WORD $0x3cc00148 // ldur q8, [x10, #0]
 	WORD $0x3cc10149 // ldur q9, [x10, #16]
 	WORD $0x3cc2014a // ldur q10, [x10, #32]
@@ -37302,9 +39452,9 @@ loop2851:
 	ADD R6, R10, R10
 	ADD R7, R11, R11
 	SUBS $1, R12
-	BNE loop2851
+	BNE loop3139
 
-skip2850:
+skip3138:
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -37317,12 +39467,12 @@ skip2850:
 	MOVD LaneArgs_D+16(R1), R10
 	ADD R10, R5, R5
 	SUBS $1, R9
-	BNE loop2847
-	B done2832
+	BNE loop3135
+	B done3120
 
-skip2846:
+skip3134:
 
-done2832:
+done3120:
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -37337,7 +39487,7 @@ TEXT ·lanesNormalizeNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2852:
+loop3140:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -37345,11 +39495,11 @@ loop2852:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2853:
+loop3141:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2854:
+loop3142:
 	WORD $0x3cc00106 // ldur q6, [x8, #0]
 	WORD $0x3cc10107 // ldur q7, [x8, #16]
 	WORD $0x3cc20108 // ldur q8, [x8, #32]
@@ -37377,11 +39527,11 @@ loop2854:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2854
+	BNE loop3142
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2853
+	BNE loop3141
 	FMOVQ 320(R0), F6
 	VAND V6.B16, V2.B16, V2.B16
 	VAND V6.B16, V3.B16, V3.B16
@@ -37400,11 +39550,11 @@ loop2854:
 	MOVD R3, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2855:
+loop3143:
 	MOVD R6, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2856:
+loop3144:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20106 // ldur q6, [x8, #32]
@@ -37418,11 +39568,11 @@ loop2856:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2856
+	BNE loop3144
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2855
+	BNE loop3143
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -37433,7 +39583,7 @@ loop2856:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2852
+	BNE loop3140
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -37450,12 +39600,12 @@ TEXT ·lanesScaleNEONF64Complex(SB), NOSPLIT, $0-8
 	VAND V1.B16, V0.B16, V0.B16
 	MOVD LaneArgs_Blocks+0(R1), R0
 
-loop2857:
+loop3145:
 	MOVD R3, R5
 	MOVD R4, R6
 	MOVD LaneArgs_Width+0(R1), R7
 
-loop2858:
+loop3146:
 	WORD $0x3cc000c1 // ldur q1, [x6, #0]
 	WORD $0x3cc100c2 // ldur q2, [x6, #16]
 	WORD $0x3cc200c3 // ldur q3, [x6, #32]
@@ -37465,7 +39615,7 @@ loop2858:
 	MOVD R5, R8
 	MOVD LaneArgs_Depth+0(R1), R9
 
-loop2859:
+loop3147:
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
 	WORD $0x3cc10106 // ldur q6, [x8, #16]
 	WORD $0x3cc20107 // ldur q7, [x8, #32]
@@ -37483,13 +39633,13 @@ loop2859:
 	MOVD LaneArgs_M+8(R1), R10
 	ADD R10, R8, R8
 	SUBS $1, R9
-	BNE loop2859
+	BNE loop3147
 	MOVD LaneArgs_Across+0(R1), R8
 	ADD R8, R5, R5
 	MOVD LaneArgs_D+8(R1), R8
 	ADD R8, R6, R6
 	SUBS $1, R7
-	BNE loop2858
+	BNE loop3146
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -37500,7 +39650,7 @@ loop2859:
 	MOVD LaneArgs_D+16(R1), R5
 	ADD R5, R4, R4
 	SUBS $1, R0
-	BNE loop2857
+	BNE loop3145
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -37516,18 +39666,18 @@ TEXT ·lanesPhaseNEONF64Complex(SB), NOSPLIT, $0-8
 	FMOVQ 304(R0), F2
 	MOVD LaneArgs_Blocks+0(R1), R5
 
-loop2860:
+loop3148:
 	MOVD R3, R6
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2861:
+loop3149:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2862:
+loop3150:
 	WORD $0x3cc00125 // ldur q5, [x9, #0]
 	WORD $0x3cc10126 // ldur q6, [x9, #16]
 	WORD $0x3cc20127 // ldur q7, [x9, #32]
@@ -37545,7 +39695,7 @@ loop2862:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2862
+	BNE loop3150
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
@@ -37556,7 +39706,7 @@ loop2862:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2863:
+loop3151:
 	WORD $0x3cc0012c // ldur q12, [x9, #0]
 	WORD $0x3cc1012d // ldur q13, [x9, #16]
 	WORD $0x3cc2012e // ldur q14, [x9, #32]
@@ -37576,7 +39726,7 @@ loop2863:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2863
+	BNE loop3151
 	VEOR V0.B16, V7.B16, V9.B16
 	VEOR V0.B16, V8.B16, V10.B16
 	WORD $0x6e65dcab // fmul v11.2d, v5.2d, v5.2d
@@ -37599,7 +39749,7 @@ loop2863:
 	MOVD R6, R9
 	MOVD LaneArgs_Depth+0(R1), R10
 
-loop2864:
+loop3152:
 	WORD $0x3cc0012a // ldur q10, [x9, #0]
 	WORD $0x3cc1012b // ldur q11, [x9, #16]
 	WORD $0x3cc2012c // ldur q12, [x9, #32]
@@ -37628,13 +39778,13 @@ loop2864:
 	MOVD LaneArgs_M+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2864
+	BNE loop3152
 	MOVD LaneArgs_Across+0(R1), R9
 	ADD R9, R6, R6
 	MOVD LaneArgs_D+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2861
+	BNE loop3149
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -37645,7 +39795,7 @@ loop2864:
 	MOVD LaneArgs_D+16(R1), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2860
+	BNE loop3148
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -37662,13 +39812,13 @@ TEXT ·lanesGapsNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V1.B16
 	MOVD LaneArgs_Blocks+0(R1), R6
 
-loop2865:
+loop3153:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R4, R7
 	MOVD LaneArgs_Width+0(R1), R8
 
-loop2866:
+loop3154:
 	WORD $0x3cc000e4 // ldur q4, [x7, #0]
 	WORD $0x4e601c84 // bic v4.16b, v4.16b, v0.16b
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
@@ -37682,7 +39832,7 @@ loop2866:
 	MOVD LaneArgs_X+8(R1), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2866
+	BNE loop3154
 	FMOVD LaneArgs_Im+0(R1), F4
 	WORD $0x4fc49042 // fmul v2.2d, v2.2d, v4.d[0]
 	WORD $0x4fc49063 // fmul v3.2d, v3.2d, v4.d[0]
@@ -37691,7 +39841,7 @@ loop2866:
 	MOVD R4, R9
 	MOVD LaneArgs_Width+0(R1), R10
 
-loop2867:
+loop3155:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	WORD $0x3cc10125 // ldur q5, [x9, #16]
 	VMOVI $0, V6.B16
@@ -37703,7 +39853,7 @@ loop2867:
 	MOVD R4, R13
 	MOVD LaneArgs_Width+0(R1), R14
 
-loop2868:
+loop3156:
 	WORD $0x3cc001aa // ldur q10, [x13, #0]
 	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
 	WORD $0x3cc101ab // ldur q11, [x13, #16]
@@ -37713,7 +39863,7 @@ loop2868:
 	VMOV V12.B16, V13.B16
 	MOVB LaneArgs_Scaled+0(R1), R15
 	CMP $0, R15
-	BEQ skip2869
+	BEQ skip3157
 	FMOVQ 272(R0), F14
 	WORD $0x4eecd5cf // fsub v15.2d, v14.2d, v12.2d
 	WORD $0x4eedd5ce // fsub v14.2d, v14.2d, v13.2d
@@ -37730,7 +39880,7 @@ loop2868:
 	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
 	WORD $0x6e6dfdcd // fdiv v13.2d, v14.2d, v13.2d
 
-skip2869:
+skip3157:
 	WORD $0x4e601d4e // bic v14.16b, v10.16b, v0.16b
 	WORD $0x4e601d6f // bic v15.16b, v11.16b, v0.16b
 	WORD $0x6e6ee44e // fcmge v14.2d, v2.2d, v14.2d
@@ -37778,7 +39928,7 @@ skip2869:
 	MOVD LaneArgs_X+8(R1), R15
 	ADD R15, R13, R13
 	SUBS $1, R14
-	BNE loop2868
+	BNE loop3156
 	FMOVQ 272(R0), F4
 	WORD $0x6ee4e4c5 // fcmgt v5.2d, v6.2d, v4.2d
 	WORD $0x6ee4e4e4 // fcmgt v4.2d, v7.2d, v4.2d
@@ -37802,7 +39952,7 @@ skip2869:
 	MOVD LaneArgs_X+8(R1), R11
 	ADD R11, R9, R9
 	SUBS $1, R10
-	BNE loop2867
+	BNE loop3155
 	PRFM 0(R2), PLDL2KEEP
 	PRFM 64(R2), PLDL2KEEP
 	PRFM 128(R2), PLDL2KEEP
@@ -37813,7 +39963,7 @@ skip2869:
 	MOVD LaneArgs_X+16(R1), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2865
+	BNE loop3153
 	MOVD R2, LaneArgs_Ahead+0(R1)
 	RET
 
@@ -37827,7 +39977,7 @@ TEXT ·lanesExchangeNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V0.B16
 	MOVD LaneArgs_Blocks+0(R0), R5
 
-loop2870:
+loop3158:
 	WORD $0x3cc00081 // ldur q1, [x4, #0]
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x3cc10082 // ldur q2, [x4, #16]
@@ -37836,7 +39986,7 @@ loop2870:
 	MOVD R2, R7
 	MOVD LaneArgs_Width+0(R0), R8
 
-loop2871:
+loop3159:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e4 // ldur q4, [x7, #16]
 	WORD $0x3cc200e5 // ldur q5, [x7, #32]
@@ -37870,7 +40020,7 @@ loop2871:
 	MOVD LaneArgs_Y+8(R0), R9
 	ADD R9, R7, R7
 	SUBS $1, R8
-	BNE loop2871
+	BNE loop3159
 	PRFM 0(R1), PLDL2KEEP
 	PRFM 64(R1), PLDL2KEEP
 	PRFM 128(R1), PLDL2KEEP
@@ -37883,7 +40033,7 @@ loop2871:
 	MOVD LaneArgs_D+16(R0), R6
 	ADD R6, R4, R4
 	SUBS $1, R5
-	BNE loop2870
+	BNE loop3158
 	MOVD R1, LaneArgs_Ahead+0(R0)
 	RET
 
@@ -37900,16 +40050,16 @@ TEXT ·lanesLowerVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2872:
+loop3160:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2873
+	BLT skip3161
 
-chunk2874:
+chunk3162:
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -37950,9 +40100,9 @@ chunk2874:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2875
+	BLT skip3163
 
-chunk2876:
+chunk3164:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -38053,9 +40203,9 @@ chunk2876:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2876
+	BGE chunk3164
 
-skip2875:
+skip3163:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -38069,7 +40219,7 @@ skip2875:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2877
+	BNE skip3165
 	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -38144,7 +40294,7 @@ skip2875:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2877:
+skip3165:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R9
@@ -38175,7 +40325,7 @@ skip2877:
 	VFMLS V7.D2, V9.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2878
+	BNE skip3166
 	FMOVQ 240(R0), F8
 	WORD $0x4e681e49 // bic v9.16b, v18.16b, v8.16b
 	WORD $0x4e681e6e // bic v14.16b, v19.16b, v8.16b
@@ -38250,7 +40400,7 @@ skip2877:
 	VORR V8.B16, V0.B16, V0.B16
 	VORR V9.B16, V1.B16, V1.B16
 
-skip2878:
+skip3166:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -38299,18 +40449,18 @@ skip2878:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2874
+	BGE chunk3162
 
-skip2873:
+skip3161:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2880
-	B done2879
+	BNE skip3168
+	B done3167
 
-skip2880:
+skip3168:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2881
+	BNE skip3169
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -38341,9 +40491,9 @@ skip2880:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2882
+	BLT skip3170
 
-chunk2883:
+chunk3171:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -38396,9 +40546,9 @@ chunk2883:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2883
+	BGE chunk3171
 
-skip2882:
+skip3170:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -38412,7 +40562,7 @@ skip2882:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2884
+	BNE skip3172
 	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -38487,7 +40637,7 @@ skip2882:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2884:
+skip3172:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -38511,11 +40661,11 @@ skip2884:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2879
+	B done3167
 
-skip2881:
+skip3169:
 
-done2879:
+done3167:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -38528,7 +40678,7 @@ done2879:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2872
+	BNE loop3160
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -38550,16 +40700,16 @@ TEXT ·lanesUpperVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2885:
+loop3173:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2886
+	BLT skip3174
 
-chunk2887:
+chunk3175:
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -38602,9 +40752,9 @@ chunk2887:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2888
+	BLT skip3176
 
-chunk2889:
+chunk3177:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -38705,9 +40855,9 @@ chunk2889:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2889
+	BGE chunk3177
 
-skip2888:
+skip3176:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc10108 // ldur q8, [x8, #16]
 	ADD R2<<1, R8, R11
@@ -38722,7 +40872,7 @@ skip2888:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2890
+	BNE skip3178
 	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -38797,7 +40947,7 @@ skip2888:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2890:
+skip3178:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -38827,7 +40977,7 @@ skip2890:
 	VFMLS V11.D2, V13.D2, V3.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2891
+	BNE skip3179
 	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -38902,7 +41052,7 @@ skip2890:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2891:
+skip3179:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -38952,18 +41102,18 @@ skip2891:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2887
+	BGE chunk3175
 
-skip2886:
+skip3174:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2893
-	B done2892
+	BNE skip3181
+	B done3180
 
-skip2893:
+skip3181:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2894
+	BNE skip3182
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -38996,9 +41146,9 @@ skip2893:
 	ADD R11, R9, R9
 	MOVD 16(RSP), R11
 	CMP $2, R11
-	BLT skip2895
+	BLT skip3183
 
-chunk2896:
+chunk3184:
 	ADD R4<<0, R9, R12
 	WORD $0x3cc00184 // ldur q4, [x12, #0]
 	ADD R2<<1, R12, R13
@@ -39052,9 +41202,9 @@ chunk2896:
 	ADD $128, R10, R10
 	SUB $2, R11, R11
 	CMP $2, R11
-	BGE chunk2896
+	BGE chunk3184
 
-skip2895:
+skip3183:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R9
@@ -39069,7 +41219,7 @@ skip2895:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2897
+	BNE skip3185
 	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -39144,7 +41294,7 @@ skip2895:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2897:
+skip3185:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -39169,11 +41319,11 @@ skip2897:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2892
+	B done3180
 
-skip2894:
+skip3182:
 
-done2892:
+done3180:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -39186,7 +41336,7 @@ done2892:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2885
+	BNE loop3173
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -39208,16 +41358,16 @@ TEXT ·lanesLowerTransposedVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2898:
+loop3186:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2899
+	BLT skip3187
 
-chunk2900:
+chunk3188:
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -39262,9 +41412,9 @@ chunk2900:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2901
+	BLT skip3189
 
-chunk2902:
+chunk3190:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -39357,9 +41507,9 @@ chunk2902:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2902
+	BGE chunk3190
 
-skip2901:
+skip3189:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc00108 // ldur q8, [x8, #0]
 	ADD R2<<1, R8, R10
@@ -39382,7 +41532,7 @@ skip2901:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2903
+	BNE skip3191
 	FMOVQ 240(R0), F16
 	WORD $0x4e701e51 // bic v17.16b, v18.16b, v16.16b
 	WORD $0x4e701e74 // bic v20.16b, v19.16b, v16.16b
@@ -39457,7 +41607,7 @@ skip2901:
 	VORR V13.B16, V0.B16, V0.B16
 	VORR V12.B16, V1.B16, V1.B16
 
-skip2903:
+skip3191:
 	VFMLS V10.D2, V14.D2, V6.D2
 	VFMLS V11.D2, V15.D2, V7.D2
 	VFMLS V4.D2, V14.D2, V2.D2
@@ -39479,7 +41629,7 @@ skip2903:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2904
+	BNE skip3192
 	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -39554,7 +41704,7 @@ skip2903:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2904:
+skip3192:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -39604,18 +41754,18 @@ skip2904:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2900
+	BGE chunk3188
 
-skip2899:
+skip3187:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2906
-	B done2905
+	BNE skip3194
+	B done3193
 
-skip2906:
+skip3194:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2907
+	BNE skip3195
 	MOVD 16(RSP), R8
 	MOVD $-16, R9
 	MUL R9, R8, R8
@@ -39650,9 +41800,9 @@ skip2906:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2908
+	BLT skip3196
 
-chunk2909:
+chunk3197:
 	WORD $0x3cc10124 // ldur q4, [x9, #16]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc10185 // ldur q5, [x12, #16]
@@ -39709,9 +41859,9 @@ chunk2909:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2909
+	BGE chunk3197
 
-skip2908:
+skip3196:
 	ADD R4<<0, R9, R8
 	WORD $0x3cc10104 // ldur q4, [x8, #16]
 	ADD R2<<1, R8, R9
@@ -39726,7 +41876,7 @@ skip2908:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2910
+	BNE skip3198
 	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -39801,7 +41951,7 @@ skip2908:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2910:
+skip3198:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -39826,11 +41976,11 @@ skip2910:
 	FMOVQ F5, 16(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 16(R8)
-	B done2905
+	B done3193
 
-skip2907:
+skip3195:
 
-done2905:
+done3193:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -39843,7 +41993,7 @@ done2905:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2898
+	BNE loop3186
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -39865,16 +42015,16 @@ TEXT ·lanesUpperTransposedVectorNEONF64Complex(SB), NOSPLIT, $32-8
 	MOVD VectorArgs_Ahead+0(R1), R6
 	MOVD VectorArgs_Blocks+0(R1), R7
 
-loop2911:
+loop3199:
 	MOVD $0, R8
 	MOVD R8, 16(RSP)
 	MOVD VectorArgs_Width+0(R1), R8
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BLT skip2912
+	BLT skip3200
 
-chunk2913:
+chunk3201:
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -39916,9 +42066,9 @@ chunk2913:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2914
+	BLT skip3202
 
-chunk2915:
+chunk3203:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00189 // ldur q9, [x12, #0]
@@ -40011,9 +42161,9 @@ chunk2915:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2915
+	BGE chunk3203
 
-skip2914:
+skip3202:
 	WORD $0x3cc00128 // ldur q8, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00109 // ldur q9, [x8, #0]
@@ -40035,7 +42185,7 @@ skip2914:
 	VZIP2 V17.D2, V13.D2, V13.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2916
+	BNE skip3204
 	FMOVQ 240(R0), F16
 	WORD $0x4e701dd1 // bic v17.16b, v14.16b, v16.16b
 	WORD $0x4e701df4 // bic v20.16b, v15.16b, v16.16b
@@ -40110,7 +42260,7 @@ skip2914:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2916:
+skip3204:
 	VFMLS V6.D2, V18.D2, V10.D2
 	VFMLS V7.D2, V19.D2, V11.D2
 	VFMLS V2.D2, V18.D2, V4.D2
@@ -40133,7 +42283,7 @@ skip2916:
 	VZIP2 V13.D2, V9.D2, V9.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2917
+	BNE skip3205
 	FMOVQ 240(R0), F12
 	WORD $0x4e6c1dcd // bic v13.16b, v14.16b, v12.16b
 	WORD $0x4e6c1df0 // bic v16.16b, v15.16b, v12.16b
@@ -40208,7 +42358,7 @@ skip2916:
 	VORR V9.B16, V0.B16, V0.B16
 	VORR V8.B16, V1.B16, V1.B16
 
-skip2917:
+skip3205:
 	PRFM 0(R6), PLDL1KEEP
 	PRFM 64(R6), PLDL1KEEP
 	PRFM 128(R6), PLDL1KEEP
@@ -40257,18 +42407,18 @@ skip2917:
 	MOVD R8, 24(RSP)
 	MOVD 24(RSP), R8
 	CMP $2, R8
-	BGE chunk2913
+	BGE chunk3201
 
-skip2912:
+skip3200:
 	MOVD 24(RSP), R8
 	CMP $0, R8
-	BNE skip2919
-	B done2918
+	BNE skip3207
+	B done3206
 
-skip2919:
+skip3207:
 	MOVD 24(RSP), R8
 	CMP $1, R8
-	BNE skip2920
+	BNE skip3208
 	MOVD 16(RSP), R8
 	LSL $4, R8, R8
 	MOVD VectorArgs_B+0(R1), R9
@@ -40300,9 +42450,9 @@ skip2919:
 	ADD R10, R9, R9
 	MOVD 16(RSP), R10
 	CMP $2, R10
-	BLT skip2921
+	BLT skip3209
 
-chunk2922:
+chunk3210:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R12
 	WORD $0x3cc00185 // ldur q5, [x12, #0]
@@ -40359,9 +42509,9 @@ chunk2922:
 	ADD $128, R11, R11
 	SUB $2, R10, R10
 	CMP $2, R10
-	BGE chunk2922
+	BGE chunk3210
 
-skip2921:
+skip3209:
 	WORD $0x3cc00124 // ldur q4, [x9, #0]
 	ADD R2<<1, R9, R8
 	WORD $0x3cc00105 // ldur q5, [x8, #0]
@@ -40375,7 +42525,7 @@ skip2921:
 	VZIP2 V9.D2, V5.D2, V5.D2
 	MOVB VectorArgs_Unit+0(R1), R8
 	CMP $0, R8
-	BNE skip2923
+	BNE skip3211
 	FMOVQ 240(R0), F8
 	WORD $0x4e681d49 // bic v9.16b, v10.16b, v8.16b
 	WORD $0x4e681d6c // bic v12.16b, v11.16b, v8.16b
@@ -40450,7 +42600,7 @@ skip2921:
 	VORR V5.B16, V0.B16, V0.B16
 	VORR V4.B16, V1.B16, V1.B16
 
-skip2923:
+skip3211:
 	PRFM 0(R6), PLDL1KEEP
 	ADD $64, R6, R6
 	MOVD 16(RSP), R8
@@ -40474,11 +42624,11 @@ skip2923:
 	FMOVQ F5, 0(R9)
 	ADD R5<<0, R8, R8
 	FMOVQ F3, 0(R8)
-	B done2918
+	B done3206
 
-skip2920:
+skip3208:
 
-done2918:
+done3206:
 	LSL $2, R2, R8
 	MOVD VectorArgs_A+0(R1), R9
 	ADD R8, R9, R8
@@ -40491,7 +42641,7 @@ done2918:
 	ADD R8, R9, R8
 	MOVD R8, VectorArgs_X+0(R1)
 	SUBS $1, R7
-	BNE loop2911
+	BNE loop3199
 	VUZP1 V1.S4, V0.S4, V0.S4
 	FMOVQ 288(R0), F1
 	VAND V1.B16, V0.B16, V0.B16
@@ -40515,7 +42665,7 @@ TEXT ·lanesOuterNEONF64Complex(SB), NOSPLIT, $0-8
 	VZIP1 V2.D2, V1.D2, V1.D2
 	MOVD OuterArgs_Pairs+0(R0), R1
 	CMP $1, R1
-	BEQ skip2924
+	BEQ skip3212
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -40531,10 +42681,10 @@ TEXT ·lanesOuterNEONF64Complex(SB), NOSPLIT, $0-8
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R8
 
-loop2925:
+loop3213:
 	MOVD $0, R9
 
-strip2926:
+strip3214:
 	ADD R9<<0, R4, R10
 	TBZ $5, R7, piece2
 	FMOVQ (R10), F3
@@ -40596,7 +42746,7 @@ piece5:
 	MOVD $0, R12
 	ADD R9, R11, R11
 
-row2927:
+row3215:
 	FMOVD (R3)(R12), F11
 	VDUP V11.D[0], V11.D2
 	VMOV V11.B16, V12.B16
@@ -40625,16 +42775,16 @@ row2927:
 	ADD $16, R12, R12
 	MOVD OuterArgs_ColumnBytes+0(R0), R13
 	CMP R13, R12
-	BLT row2927
+	BLT row3215
 	MOVD $-32(R2), R11
 	CMP R11, R9
-	BGE skip2928
+	BGE skip3216
 	ADD $32, R9, R9
 	CMP R11, R9
 	CSEL GT, R11, R9, R9
-	B strip2926
+	B strip3214
 
-skip2928:
+skip3216:
 	SUB R9, R10, R10
 	MOVD R10, R1
 	MOVD OuterArgs_NextX+0(R0), R9
@@ -40646,10 +42796,10 @@ skip2928:
 	MOVD OuterArgs_NextY+0(R0), R9
 	ADD R9, R6, R6
 	SUBS $1, R8
-	BNE loop2925
+	BNE loop3213
 	RET
 
-skip2924:
+skip3212:
 	MOVD OuterArgs_C+0(R0), R1
 	MOVD OuterArgs_RowBytes+0(R0), R2
 	MOVD OuterArgs_X+0(R0), R3
@@ -40663,10 +42813,10 @@ skip2924:
 	VMOVI $0, V2.B16
 	MOVD OuterArgs_Members+0(R0), R6
 
-loop2929:
+loop3217:
 	MOVD $0, R7
 
-strip2930:
+strip3218:
 	ADD R7<<0, R4, R8
 	TBZ $5, R5, piece10
 	FMOVQ (R8), F3
@@ -40700,7 +42850,7 @@ piece9:
 	MOVD $0, R10
 	ADD R7, R9, R9
 
-row2931:
+row3219:
 	FMOVD (R3)(R10), F7
 	VDUP V7.D[0], V7.D2
 	VMOV V7.B16, V8.B16
@@ -40722,16 +42872,16 @@ row2931:
 	ADD $16, R10, R10
 	MOVD OuterArgs_ColumnBytes+0(R0), R11
 	CMP R11, R10
-	BLT row2931
+	BLT row3219
 	MOVD $-32(R2), R9
 	CMP R9, R7
-	BGE skip2932
+	BGE skip3220
 	ADD $32, R7, R7
 	CMP R9, R7
 	CSEL GT, R9, R7, R7
-	B strip2930
+	B strip3218
 
-skip2932:
+skip3220:
 	SUB R7, R8, R8
 	MOVD R8, R1
 	MOVD OuterArgs_NextX+0(R0), R7
@@ -40739,7 +42889,7 @@ skip2932:
 	MOVD OuterArgs_NextY+0(R0), R7
 	ADD R7, R4, R4
 	SUBS $1, R6
-	BNE loop2929
+	BNE loop3217
 	RET
 
 DATA constants<>+0(SB)/8, $0x8000000080000000

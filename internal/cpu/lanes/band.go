@@ -115,7 +115,9 @@ func (w *worker) factorBand(a, pivots grid, in *bandInput) (outcome grid) {
 		w.copy(a.from(0, d).diagonal(), kernel.Line{At: address(zeroCell)}, n-d, 1)
 	}
 	for j := range n - 1 {
-		w.eliminateBand(a, pivots, j, min(in.Below, n-1-j), min(in.Reach(), n-1-j))
+		rows := min(in.Below, n-1-j)
+		w.findMultipliers(a, pivots, j, rows, j, j+1)
+		w.applyStep(a.from(0, j+1), a, pivots, j, rows, min(in.Reach(), n-1-j))
 	}
 	return w.screen(a, pivots, tallies, in.Band)
 }
@@ -137,32 +139,6 @@ func (w *worker) place(a, strip grid, s backend.Strip) {
 		if lo, hi := s.Diagonal(j); lo < hi {
 			w.copy(a.from(s.Top+lo, s.Column(lo, j)).diagonal(), strip.column(lo, j), hi-lo, 1)
 		}
-	}
-}
-
-// eliminateBand clears column j, which reaches some rows under the diagonal, by a row that reaches some columns past it.
-func (w *worker) eliminateBand(a, pivots grid, j, rows, cols int) {
-	w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), rows+1
-	w.call(w.kernels.Pivot)
-	if rows == 0 {
-		return
-	}
-	w.swap(a.from(0, j), pivots, j, j+rows+1, cols+1)
-	w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rows
-	w.call(w.kernels.Divide)
-	w.subtractOuter(a.from(j, j+1), a.from(j+1, j), rows, cols)
-}
-
-// subtractOuter takes multiples of b's first row from the given number of rows after it. They are l's first column.
-func (w *worker) subtractOuter(b, l grid, rows, cols int) {
-	if cols < rows {
-		for j := range cols {
-			w.dot(b.column(1, j), b.row(0, j), l.transposed(), kernel.Line{}, 1, rows, 1)
-		}
-		return
-	}
-	for i := range rows {
-		w.dot(b.row(1+i, 0), l.row(i, 0), b, kernel.Line{}, 1, cols, 1)
 	}
 }
 
@@ -206,10 +182,8 @@ func (w *worker) solveBandTo(out, rhs *operand, lu, pivots grid, band backend.Ba
 
 func (w *worker) solveBand(x, lu, pivots grid, band backend.Band, k int) {
 	n := band.Order
-	for j := 0; j < n-1 && band.Below > 0; j++ {
-		rows := min(band.Below, n-1-j)
-		w.swap(x, pivots, j, j+rows+1, k)
-		w.subtractOuter(x.from(j, 0), lu.from(j+1, j), rows, k)
+	for j := range n - 1 {
+		w.applyStep(x, lu, pivots, j, min(band.Below, n-1-j), k)
 	}
 	for i := n - 1; i >= 0; i-- {
 		w.dot(x.row(i, 0), lu.row(i, i+1), x.from(i+1, 0), lu.row(i, i), min(band.Reach(), n-1-i), k, 1)

@@ -13,7 +13,7 @@ type LU struct {
 	Suspects Suspects
 }
 
-// LU factors a with partial pivoting, in Crout's order, which writes each element once, and screens the factors.
+// LU factors a with partial pivoting, and screens the factors.
 func (e *Solver) LU(a backend.Array) *LU {
 	var (
 		f  LU
@@ -40,6 +40,18 @@ func (w *worker) factor(a, pivots, tallies grid, n int) (outcome grid) {
 
 // eliminate is factor without the screen.
 func (w *worker) eliminate(a, pivots grid, n int) {
+	if 2*n <= 3*w.width { // Exchanges visit nearly every row anyway, so the update goes along for little more.
+		for j := range n - 1 {
+			w.findMultipliers(a, pivots, j, n-1-j, 0, j+1)
+			w.applyStep(a.from(0, j+1), a, pivots, j, n-1-j, n-1-j)
+		}
+	} else {
+		w.crout(a, pivots, n)
+	}
+}
+
+// crout writes each element once, apart from the exchanges.
+func (w *worker) crout(a, pivots grid, n int) {
 	for j := range n {
 		if j > 0 {
 			w.dot(a.column(j, j), a.column(0, j), a.from(j, 0).transposed(), kernel.Line{}, j, n-j, 1)
@@ -48,14 +60,29 @@ func (w *worker) eliminate(a, pivots grid, n int) {
 		if rest == 0 {
 			break
 		}
-		w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), n-j
-		w.call(w.kernels.Pivot)
-		w.swap(a, pivots, j, n, n)
-		w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rest
-		w.call(w.kernels.Divide)
+		w.findMultipliers(a, pivots, j, rest, 0, n)
 		if j > 0 {
 			w.dot(a.row(j, j+1), a.row(j, 0), a.from(0, j+1), kernel.Line{}, j, rest, 1)
 		}
+	}
+}
+
+// findMultipliers brings up the pivot of column j from the given number of rows under it, in columns [lo, hi), and divides by it.
+func (w *worker) findMultipliers(a, pivots grid, j, rows, lo, hi int) {
+	w.args.Y, w.args.D, w.args.Width = a.column(j, j), pivots.row(0, j), rows+1
+	w.call(w.kernels.Pivot)
+	if rows > 0 {
+		w.swap(a.from(0, lo), pivots, j, j+rows+1, hi-lo)
+		w.args.Y, w.args.D, w.args.Width = a.column(j+1, j), a.row(j, j), rows
+		w.call(w.kernels.Divide)
+	}
+}
+
+// applyStep applies step j of the factorization lu to k columns of b, in row j and the given number after it.
+func (w *worker) applyStep(b, lu, pivots grid, j, rows, k int) {
+	if a := &w.args; rows > 0 {
+		a.Y, a.Across, a.X, a.D, a.Depth, a.Width = b.row(j, 0), b.down, pivots.row(0, j), lu.column(j+1, j), rows, k
+		w.call(w.kernels.Eliminate)
 	}
 }
 

@@ -46,9 +46,12 @@ func (e *Solver) tally(tallies grid, i int) kernel.Line {
 
 // screen returns a cell that is 0 where the factors fail.
 func (w *worker) screen(lu, pivots, tallies grid, band backend.Band) (outcome grid) {
-	a, limits := &w.args, band.Screen(w.typ)
+	if w.screened != band {
+		w.screened, w.limits = band, band.Screen(w.typ)
+	}
+	a := &w.args
 	a.Y, a.M, a.Across, a.X, a.D = w.tally(tallies, 0), lu.diagonal(), lu.right, tallies.row(0, 0), pivots.row(0, 0)
-	a.Width, a.Depth, a.Re, a.Im = band.Order, band.Reach(), limits.Growth, limits.Probe
+	a.Width, a.Depth, a.Re, a.Im = band.Order, band.Reach(), w.limits.Growth, w.limits.Probe
 	w.call(w.kernels.Screen)
 	return tallies
 }

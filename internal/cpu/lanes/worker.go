@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
@@ -26,6 +27,8 @@ type worker struct {
 	scratch         []byte
 	used            int    // bytes of scratch
 	stage           []byte // holds a block's members side by side, if they do not lie so already
+	screened        backend.Band
+	limits          backend.Screen // for that outline
 	lookahead
 }
 

@@ -90,35 +90,41 @@ func (x axis) cover(src, dst vec.Int, body func(src, dst vec.Int)) {
 	})
 }
 
-// transpose emits kernel.Transpose, which moves blocks of 8×4, or of 4×4 if there are under 8 rows. The inner loop
+// transpose emits kernel.Transpose, which moves blocks of 8×4, or of 4×4 if there are under 8 rows. Under AVX-512 it needs 8×8. The inner loop
 // follows the rows of the matrix with the larger row stride, since the other matrix is likelier to stay in cache.
 func (g gen) transpose() {
 	g.Text("transpose", fmt.Sprintf("func(m, n int, dst *%s, dstRow int, src *%[1]s, srcRow int)", g.Element()))
 	dstRow, srcRow, size := g.ArgBytes("dstRow"), g.ArgBytes("srcRow"), vec.Copy(U32(g.Size))
 	dstRow3, srcRow3 := vec.Triple(dstRow), vec.Triple(srcRow)
+	width := vec.BySet(g.Vec, 4, 8)
 	run := func(height int, alongSource bool) func() {
-		outer, inner := axis{vec.ArgAt("m"), height, srcRow, size}, axis{vec.ArgAt("n"), 4, size, dstRow}
+		outer, inner := axis{vec.ArgAt("m"), height, srcRow, size}, axis{vec.ArgAt("n"), width, size, dstRow}
 		if !alongSource {
 			outer, inner = inner, outer
 		}
 		return func() {
 			outer.cover(vec.Arg("src"), vec.Arg("dst"), func(src, dst vec.Int) {
 				inner.cover(src, dst, func(src, dst vec.Int) {
-					g.transposeBlock(height, vec.Strided(dst, dstRow, dstRow3, 4), vec.Strided(src, srcRow, srcRow3, height))
+					g.transposeBlock(height, width, vec.Strided(dst, dstRow, dstRow3, width), vec.Strided(src, srcRow, srcRow3, height))
 					if alongSource {
 						prefetchRows(src, srcRow, srcRow3, height)
 					} else {
-						prefetchRows(dst, dstRow, dstRow3, 4)
+						prefetchRows(dst, dstRow, dstRow3, width)
 					}
 				})
 			})
 		}
 	}
-	CMPQ(vec.ArgAt("m"), Imm(8))
-	either(JLT, run(4, true), func() {
+	tall := func() {
 		CMPQ(srcRow, dstRow)
 		either(JGE, run(8, true), run(8, false))
-	})
+	}
+	if g.AVX512() {
+		tall()
+	} else {
+		CMPQ(vec.ArgAt("m"), Imm(8))
+		either(JLT, run(4, true), tall)
+	}
 	vec.Leave()
 }
 
@@ -130,10 +136,11 @@ func prefetchRows(p, stride, stride3 vec.Int, n int) {
 	}
 }
 
-func (g gen) transposeBlock(height int, dst, src func(row int) Mem) {
-	for j := 0; j < 4; j += g.QuadLanes() {
+func (g gen) transposeBlock(height, width int, dst, src func(row int) Mem) {
+	load := vec.BySet(g.Vec, g.LoadColumns, g.LoadWideColumns)
+	for j := 0; j < width; j += g.Lanes() / 2 {
 		for top := 0; top < height; top += g.Lanes() {
-			columns := g.LoadColumns(func(i int) Mem { return src((top + i) % height).Offset(j * g.Size) })
+			columns := load(func(i int) Mem { return src((top + i) % height).Offset(j * g.Size) })
 			for k, x := range columns {
 				if to := dst(j + k).Offset(top * g.Size); height < g.Lanes() {
 					VMOVUPS(x.AsX(), to)

@@ -37,7 +37,7 @@ func main() {
 		if v.Size == 8 {
 			reals.peak()
 		}
-		if !v.AVX512() { // wider vectors would not help a copy
+		if v.Lanes() <= 8 { // A block of 16 rows would need more addresses than there are registers.
 			reals.transpose()
 		}
 	}

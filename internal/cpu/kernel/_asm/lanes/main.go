@@ -27,6 +27,7 @@ var kernels = []kernel{
 	{field: "Substitute", argsType: "LaneArgs", body: gen.substitute},
 	{field: "Pivot", argsType: "LaneArgs", body: gen.pivot},
 	{field: "Swap", argsType: "LaneArgs", body: gen.swap, untyped: true},
+	{field: "Eliminate", argsType: "LaneArgs", body: gen.eliminate},
 	{field: "Divide", argsType: "LaneArgs", body: gen.divide},
 	{field: "Root", argsType: "LaneArgs", body: gen.root},
 	{field: "Check", argsType: "LaneArgs", body: gen.check},

@@ -38,9 +38,7 @@ func (g gen) pack() {
 	g.scaledOrNot(func(scale, _ scaler) {
 		quad := func(member func(int) Mem, cells Mem) { g.store(cells, scale(g.LoadColumns(member))) }
 		g.pieces(quad, func(member func(int) Mem, cells Mem) {
-			for at := 0; at < g.Bytes; at += vec.QuadBytes {
-				quad(func(i int) Mem { return member(i).Offset(at) }, cells.Offset(at*g.Lanes()))
-			}
+			g.transposeSquare(member, func(first int, columns []vec.Reg) { g.store(cells.Offset(first*g.Bytes), scale(columns)) })
 		})
 	})
 }
@@ -55,13 +53,23 @@ func (g gen) unpack() {
 			}
 			g.StoreColumns(member, scaleCells(x))
 		}, func(member func(int) Mem, cells Mem) {
-			for first := 0; first < g.Lanes(); first += g.QuadLanes() {
-				for i, x := range scaleMembers(g.LoadColumns(func(j int) Mem { return cells.Offset(j*g.Bytes + first*g.Size) })) {
+			g.transposeSquare(func(j int) Mem { return cells.Offset(j * g.Bytes) }, func(first int, rows []vec.Reg) {
+				for i, x := range scaleMembers(rows) {
 					g.Store(member(first+i), x)
 				}
-			}
+			})
 		})
 	})
+}
+
+// transposeSquare hands the columns of a square of vectors to take, as many at a time as the registers allow.
+func (g gen) transposeSquare(row func(i int) Mem, take func(first int, columns []vec.Reg)) {
+	load := vec.BySet(g.Vec, g.LoadColumns, g.LoadWideColumns)
+	for first := 0; first < g.Lanes(); {
+		columns := load(func(i int) Mem { return row(i).Offset(first * g.Size) })
+		take(first, columns)
+		first += len(columns)
+	}
 }
 
 // pieces moves the listed quads and squares of each block.

@@ -24,6 +24,54 @@ func (g gen) pivot() {
 	}, y, d)
 }
 
+// eliminate collects each lane's pivot row in registers. The row that it displaces goes to its place on the way through the update.
+func (g gen) eliminate() {
+	g.tiles(g.Regs()/4/g.parts, func(first Op, width int) {
+		y, keys, l := g.line("Y"), g.line("X"), g.line("D")
+		skip(y.p, first, vec.Copy(U32(g.parts*g.Bytes)))
+		one, across := g.Bits(1), vec.Copy(g.field("Across"))
+		cell := func(row vec.Int, j int) Mem { return vec.At(row).Offset(j * g.parts * g.Bytes) }
+		g.blocks(func() {
+			key := g.loadBytes(keys.head())
+			below := func(body func(row vec.Int, chosen vec.Mask)) {
+				row, turn := vec.Copy(y.p), g.Zero()
+				vec.Repeat(g.field("Depth"), func() {
+					ADDQ(across, row)
+					g.Move(turn, g.AddInt(turn, one))
+					body(row, g.EqualInt(key, turn))
+				})
+			}
+			top, u := make([]number, width), make([]number, width)
+			for j := range u {
+				top[j], u[j] = g.load(cell(y.p, j)), g.load(cell(y.p, j))
+			}
+			below(func(row vec.Int, chosen vec.Mask) {
+				for j := range u {
+					for i, part := range u[j] {
+						g.MoveIf(part, chosen, cell(row, j).Offset(i*g.Bytes))
+					}
+				}
+			})
+			l := l.fork()
+			below(func(row vec.Int, chosen vec.Mask) {
+				multiplier := g.load(l.head())
+				for j := range u {
+					x := g.load(cell(row, j))
+					for i, part := range x {
+						g.MoveIf(part, chosen, top[j][i])
+					}
+					g.mulSub(x, multiplier, u[j])
+					g.store(cell(row, j), x)
+				}
+				l.advance()
+			})
+			for j := range u {
+				g.store(cell(y.p, j), u[j])
+			}
+		}, y, keys, l)
+	})
+}
+
 func (g gen) divide() {
 	y, d := g.line("Y"), g.line("D")
 	signBit, zero, one := g.SignBit(), g.Zero(), g.Const(1)

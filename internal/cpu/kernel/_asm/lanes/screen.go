@@ -16,24 +16,42 @@ func (g gen) probe(tally Mem) Mem      { return tally.Offset(2 * g.Bytes) }
 // lift raises a peak in memory to size.
 func (g gen) lift(peak Mem, size vec.Reg) { g.Store(peak, g.Max(size, peak)) }
 
+// peaks takes several columns at a time, so that a row's peak goes through memory once for them all.
 func (g gen) peaks() {
 	y, m := g.line("Y"), g.line("M")
-	signBit, zero := g.SignBit(), g.Zero()
+	signBit, zero, across := g.SignBit(), g.Zero(), newStride(g.field("Across"))
 	g.blocks(func() {
 		y.each(g.field("Width"), func(tally Mem) {
 			g.Store(tally, zero)
 			g.store(g.probe(tally), number{zero, zero}[:g.parts])
 		})
-		g.columns(m, y, func(each column, tally Mem) {
-			peak, row := g.Zero(), y.fork()
-			each(func(cell Mem) {
-				size := g.magnitude(g.load(cell), signBit, g.Max)
-				g.Move(peak, g.Max(peak, size))
-				g.lift(row.head(), size)
-				row.advance()
+		m, column, left := m.fork(), y.fork(), vec.Copy(g.field("Width"))
+		for _, width := range []int{4, 2, 1} {
+			vec.Chunks(left, width, func() {
+				peaks := make([]vec.Reg, width)
+				for j := range peaks {
+					peaks[j] = g.Zero()
+				}
+				row := m.fork()
+				y.each(g.field("Depth"), func(tally Mem) {
+					cell, sizes := across.from(row.p, width), make([]vec.Reg, width)
+					for j, peak := range peaks {
+						sizes[j] = g.magnitude(g.load(cell(j)), signBit, g.Max)
+						g.Move(peak, g.Max(peak, sizes[j]))
+					}
+					for len(sizes) > 1 {
+						sizes = append(sizes[2:], g.Max(sizes[0], sizes[1]))
+					}
+					g.lift(tally, sizes[0])
+					row.advance()
+				})
+				for _, peak := range peaks {
+					g.Store(g.columnPeak(column.head()), peak)
+					column.advance()
+				}
+				LEAQ(m.head().Idx(across.once, uint8(width)), m.p)
 			})
-			g.Store(g.columnPeak(tally), peak)
-		})
+		}
 	}, y, m)
 }
 
@@ -55,6 +73,7 @@ func (g gen) raise() {
 func (g gen) screen() {
 	y, m, x, d := g.line("Y"), g.line("M"), g.line("X"), g.line("D")
 	signBit, growth, limit := g.SignBit(), g.scale(g.field("Re")), g.scale(g.field("Im"))
+	one := g.Bits(1)
 	g.blocks(func() {
 		sound, excess, after := g.Const(1), g.Zero(), vec.Copy(g.field("Width"))
 		exceed := func(size vec.Reg, peak Op) {
@@ -76,7 +95,9 @@ func (g gen) screen() {
 		t[0] = g.Add(t[0], g.Or(peak, g.And(t[0], signBit)))
 		t = g.divider(pivot)(t)
 		g.MoveIf(sound, g.Compare(g.magnitude(t, signBit, g.Add), vec.NotLess, limit), g.Zero())
-		later, element := y.fork(), vec.Copy(m.p)
+		// One pass takes in the row of U, and makes the step's exchange among the peaks of A's rows.
+		later, element, below := y.fork(), vec.Copy(m.p), g.loadBytes(d.head())
+		own := g.Load(y.head())
 		vec.RepeatAny(beside, func() {
 			ADDQ(g.field("Across"), element)
 			tally, u := later.advance(), g.load(vec.At(element))
@@ -86,8 +107,13 @@ func (g gen) screen() {
 			size := g.magnitude(u, signBit, g.Max)
 			g.Move(top, g.Max(top, size))
 			exceed(size, g.columnPeak(tally))
+
+			chosen, other := g.EqualInt(below, one), g.Load(tally)
+			g.Store(tally, g.Select(chosen, own, other))
+			g.MoveIf(own, chosen, other)
+			g.Move(below, g.SubInt(below, one))
 		})
-		exceed(g.Mul(top, g.Const(1.0/rowSlack)), g.pivotRowPeak(y, d, beside))
+		exceed(g.Mul(top, g.Const(1.0/rowSlack)), own)
 
 		y.advance()
 		m.advance()
@@ -97,17 +123,4 @@ func (g gen) screen() {
 		g.MoveIf(sound, g.Compare(g.Zero(), vec.Less, excess), g.Zero())
 		g.store(x.head(), number{sound, g.Zero()}[:g.parts])
 	}, y, m, x, d)
-}
-
-// pivotRowPeak makes a step's exchange among the peaks of the rows, and returns the one that comes first.
-func (g gen) pivotRowPeak(y, d line, candidates vec.Int) vec.Reg {
-	first, peak, below := g.Load(y.head()), g.Load(y.head()), g.loadBytes(d.head())
-	y, count, one := y.fork(), g.Zero(), g.Bits(1)
-	vec.RepeatAny(candidates, func() {
-		g.Move(count, g.AddInt(count, one))
-		chosen, other := g.EqualInt(below, count), g.Load(y.advance())
-		g.MoveIf(peak, chosen, other)
-		g.Store(y.head(), g.Select(chosen, first, other))
-	})
-	return peak
 }

@@ -35,6 +35,25 @@ func (v Vec) LoadColumns(row func(i int) Mem) []Reg {
 	return v.transposeQuads(x)
 }
 
+// LoadWideColumns is LoadColumns for two quads of each row, under AVX-512. It takes half as many loads, which are scarcer than shuffles.
+func (v Vec) LoadWideColumns(row func(i int) Mem) []Reg {
+	n := v.QuadLanes()
+	halves := func(i int) Reg {
+		x := v.New()
+		VBROADCASTF64X4(row(i), x)
+		VINSERTF64X4(U8(1), row(n+i), x, x)
+		return x
+	}
+	first, second := make([]Reg, n), make([]Reg, n)
+	for i := range n {
+		low, high := halves(i), halves(2*n+i)
+		first[i], second[i] = v.New(), v.New()
+		VSHUFF64X2(U8(0b10_00_10_00), high, low, first[i])
+		VSHUFF64X2(U8(0b11_01_11_01), high, low, second[i])
+	}
+	return append(v.transposeQuads(first), v.transposeQuads(second)...)
+}
+
 // StoreColumns undoes LoadColumns. It writes the rows in order, so they may overlap.
 func (v Vec) StoreColumns(row func(i int) Mem, columns []Reg) {
 	x := v.transposeQuads(columns)
