@@ -17,6 +17,7 @@ func TestModesRun(t *testing.T) {
 		"single solve,cholesky":                                     `single cholesky f64 +1 × 8 +k=0 +(\| +[\d.]+ ){5}\|`,
 		"-mode memory -batches 2 shared trsm":                       `1:8192 × 64`,
 		"-tape -gonum=false single solve":                           `step tape`,
+		"-mode lengths -mb 0 shared trsm":                           `shared trsm .* at n=2 \|`,
 		"-mode memory single trsm":                                  `\| +0.64 \|`,
 		"-mode scaling -time 0 shared trsm":                         `shared trsm .*(\| +[\d.]+ ){4}\|`,
 		"-mode sweep -from 15 -to 16 -k 1 -plot FILE core trsm f64": `trsm f64 k=1 .* at n=15`,

@@ -31,6 +31,7 @@ type bench struct {
 var modes = map[string]func(*bench, []row) error{
 	"table":   (*bench).table,
 	"sweep":   (*bench).sweepSizes,
+	"lengths": (*bench).lengths,
 	"scaling": (*bench).scaling,
 	"memory":  (*bench).memory,
 }
@@ -38,6 +39,7 @@ var modes = map[string]func(*bench, []row) error{
 const modeUsage = `what to measure:
 table    times, ratios to the peers, and distance from the machine's floor
 sweep    time per matrix at every order, for each op and type among the rows
+lengths  time per member at batch lengths from 1 up, for each batched row
 scaling  the cost of ten times the batch
 memory   bytes allocated by a step, against bytes returned
 `

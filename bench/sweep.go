@@ -20,6 +20,8 @@ type sweep struct {
 	columns  []int
 	plot     string
 	verbose  bool
+
+	megabytes int // of input, at which a sweep of batch lengths ends
 }
 
 const (
@@ -35,7 +37,8 @@ func (s *sweep) addFlags(flags *flag.FlagSet) {
 	flags.IntVar(&s.from, "from", 1, "the sweep's first order")
 	flags.IntVar(&s.to, "to", 300, "the sweep's last order")
 	flags.StringVar(&s.plot, "plot", "", "draw the sweep's steps in this `file` (.png, .svg or .pdf)")
-	flags.BoolVar(&s.verbose, "v", false, "print every order of the sweep")
+	flags.BoolVar(&s.verbose, "v", false, "print every order or length of a sweep")
+	flags.IntVar(&s.megabytes, "mb", 2, "the most `megabytes` of input in the mode lengths")
 	flags.Func("k", "the sweep's `numbers` of right-hand sides (default 1,2,7,64)", func(list string) error {
 		s.columns = nil
 		for word := range strings.SplitSeq(list, ",") {

@@ -25,8 +25,8 @@ func (f bandLU[T]) banded() dense.BandMatrix[T] {
 }
 
 // factorScreened is factor, and screens the factors.
-func (f bandLU[T]) factorScreened(room []T) (bad int, _ dense.Finding) {
-	return dense.ScreenBand(f.banded(), f.pivots, room, f.factor)
+func (f bandLU[T]) factorScreened(limits backend.Screen, room []T) (bad int, _ dense.Finding) {
+	return dense.ScreenBand(f.banded(), f.pivots, limits, room, f.factor)
 }
 
 // place copies a strip to where it lies in the band.

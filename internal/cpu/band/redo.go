@@ -39,7 +39,7 @@ func (e *engine[T]) redoBand(placed bandLU[T], workers int) dense.Redone[T] {
 	f, room := bandLU[T]{a.Band, slices.Clone(placed.data), make([]int32, a.Order)}, pool.Get[T](e.ScreeningRoom(a.Order))
 	defer pool.Put(room)
 	r.Factors, r.Scaled = f, a
-	bad, found := f.factorScreened(room)
+	bad, found := f.factorScreened(a.Screen(backend.TypeOf[T]()), room)
 	if found == dense.Grown || bad != dense.NoPivot && *f.matrix().At(bad, bad) != 0 {
 		copy(f.data, placed.data)
 		r.Factors = f.factorByRotations()

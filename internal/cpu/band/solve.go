@@ -114,6 +114,7 @@ func (e *engine[T]) separateBandLU(strips []backend.Strip, arrays []backend.Arra
 	factors, members := newBandLUBatch[T](band, shape.Size(batch)), host.MemberFinder[T](batch, arrays)
 	byDiagonals := len(strips) == 3 && factors.hasTridiagonalLoops()
 	var suspects lanes.Suspects
+	limits := band.Screen(backend.TypeOf[T]())
 	host.EachMember(shape.Size(batch), band.Order*(10+band.Below*band.Reach()/2), func(i, _ int) {
 		f := factors.member(i)
 		if byDiagonals {
@@ -130,7 +131,7 @@ func (e *engine[T]) separateBandLU(strips []backend.Strip, arrays []backend.Arra
 		room := pool.Get[T](e.ScreeningRoom(band.Order))
 		defer pool.Put(room)
 		var found dense.Finding
-		if factors.bad[i], found = f.factorScreened(room); found != dense.Sound {
+		if factors.bad[i], found = f.factorScreened(limits, room); found != dense.Sound {
 			suspects.Note(i, factors.bad[i])
 		}
 	})

@@ -134,8 +134,8 @@ func (p peaks[T]) raise(a BandMatrix[T]) {
 
 // ScreenBand calls factor, which overwrites a with its LU factors and returns their bad pivot, and screens them.
 // Factor also sets each pivots[j] to how far below row j its pivot lay. Room has ScreeningRoom elements.
-func ScreenBand[T backend.Number](a BandMatrix[T], pivots []int32, room []T, factor func() int) (bad int, _ Finding) {
-	n, s := a.Order, screening[T]{Screen: a.Screen(backend.TypeOf[T]())}
+func ScreenBand[T backend.Number](a BandMatrix[T], pivots []int32, limits backend.Screen, room []T, factor func() int) (bad int, _ Finding) {
+	n, s := a.Order, screening[T]{Screen: limits}
 	s.start(room, n)
 	s.a.raise(a)
 	if bad = factor(); bad != NoPivot {
