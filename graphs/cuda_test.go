@@ -15,14 +15,20 @@ import (
 	"github.com/backsolve/backsolve/internal/cudatest"
 )
 
-// With the data uploaded, a training step sends up its parameter and brings back that one's gradient and the loss.
-func TestOnlyParametersCrossTheBus(t *testing.T) {
+func newGPU(t *testing.T) *cuda.Engine {
+	t.Helper()
 	target := cudatest.Find(t)
 	gpu, err := cuda.NewEngine(cuda.Config{LibraryDir: target.LibraryDir, CacheDir: target.CacheDir})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer gpu.Close() //nolint:errcheck // nothing is left to check
+	t.Cleanup(func() { _ = gpu.Close() }) // Nothing is left to check.
+	return gpu
+}
+
+// With the data uploaded, a training step sends up its parameter and brings back that one's gradient and the loss.
+func TestOnlyParametersCrossTheBus(t *testing.T) {
+	gpu := newGPU(t)
 	for _, c := range models() {
 		switch c.name {
 		case "NormalKL", "NormalSample", "RidgeLeaveOneOut per feature", "LocalLinearLeaveOneOut shared", "GP.LogLikelihood", "SparseGP.LowerBound":
@@ -66,12 +72,7 @@ func TestOnlyParametersCrossTheBus(t *testing.T) {
 
 // The loops of a filter and of a wide ridge regression agree with the CPU's, and never fall back to it.
 func TestCUDARunsModelsWithLoops(t *testing.T) {
-	target := cudatest.Find(t)
-	gpu, err := cuda.NewEngine(cuda.Config{LibraryDir: target.LibraryDir, CacheDir: target.CacheDir})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer gpu.Close() //nolint:errcheck // nothing is left to check
+	gpu := newGPU(t)
 	in := gappy(0).nodes(backend.Float32)
 	likelihood := G.Must(stateSpace(in).LogLikelihood(in[0]))
 	weights := G.Must(graphs.Ridge(in[3], G.Must(backsolve.Diagonal(in[4])), G.Must(backsolve.Diagonal(in[2]))))
@@ -98,12 +99,7 @@ func TestCUDARunsModelsWithLoops(t *testing.T) {
 }
 
 func TestCUDARunsADiffuseStartAndVaryingMatrices(t *testing.T) {
-	target := cudatest.Find(t)
-	gpu, err := cuda.NewEngine(cuda.Config{LibraryDir: target.LibraryDir, CacheDir: target.CacheDir})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer gpu.Close() //nolint:errcheck // nothing is left to check
+	gpu := newGPU(t)
 	model, in := moving(0, 2, 1, 2, 3, 4).model(backend.Float64)
 	outputs := results(model, in[0])
 	outputs = append(outputs, gradient(t, outputs[6], in[1]))

@@ -311,8 +311,7 @@ func expectFailure(t *testing.T, s started, want string, which ...int) {
 	}
 	for _, i := range which {
 		err := runError(t, outputs[i])
-		_, singular := errors.AsType[*backsolve.SingularError](err)
-		if _, indefinite := errors.AsType[*backsolve.NotPositiveDefiniteError](err); !singular && !indefinite || !strings.Contains(err.Error(), want) {
+		if _, typed := errors.AsType[*backsolve.NotPositiveDefiniteError](err); !typed || !strings.Contains(err.Error(), want) {
 			t.Errorf("result %d: got %v, want an error with %q", i, err, want)
 		}
 	}

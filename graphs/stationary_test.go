@@ -11,7 +11,9 @@ import (
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/fit"
 	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/ops"
 )
 
 // chirp returns sin(i²/7) + i/10, with values 1 and 9 to 11 missing.
@@ -93,6 +95,24 @@ func TestStateSpaceAgreesWithStatsmodels(t *testing.T) {
 	}
 }
 
+// Without observations, the forecast of an AR(1) has the variance 1/(1 − φ²), whether the matrices vary or not.
+func TestStationaryBatchesOfEmptySeries(t *testing.T) {
+	forecast := ops.Compile("Forecast", func(in exprs) exprs {
+		one, y := ops.Identity(ops.Float64, 1), ops.Slice(in[0], 1, 0, 0)
+		model := formulas.StateSpace{Transition: in[0], TransitionCov: one, Observation: one, ObservationCov: ops.Scale(one, 0), Stationary: true}
+		_, fixed := model.Forecast(y, 2)
+		model.Transition, model.VaryingTransition = nil, in[0].As(2, 1, 1, 1)
+		_, varying := model.Forecast(y, 2)
+		smoothed, _ := model.Smooth(y)
+		return exprs{ops.Concat(0, fixed.As(4), varying.As(4), smoothed.As(0), model.LogLikelihood(y))}
+	})
+	got, err := forecast.Call(variable(G.NewGraph(), []float64{0.6, -0.8}, 2, 1, 1).Value())
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "variances and likelihoods", elements(got[0]), append(slices.Repeat([]float64{1 / 0.64, 1 / 0.64, 1 / 0.36, 1 / 0.36}, 2), 0, 0), 1e-14)
+}
+
 func TestStationaryDerivatives(t *testing.T) {
 	// The eigenvalue 0.5 is defective.
 	model, in := started{series{2, 1, [7][]float64{readings, {0.5, 1, 0, 0.5}, {1, 0.2, 0.2, 0.5}, {1, 0.3}, {0.5}}}, 0}.model(backend.Float64)
@@ -112,6 +132,7 @@ func TestStationaryStartsThatDoNotExist(t *testing.T) {
 		"explosive":        two(0, 1.5, 0, 0, 0.5),
 		"without noise":    two(0, 0.5, 0, 0, 1.5),
 		"a unit root":      two(0, 1.3, 1, -0.3, 0),
+		"two unit roots":   two(0, 2, 1, -1, 0),
 		"a rotation":       two(0, 0.6, 0.8, -0.8, 0.6),
 		"reciprocal roots": two(0, 2, 0, 0, 0.5),
 		"not finite":       two(0, missing, 0, 0, 0.5),
@@ -119,9 +140,15 @@ func TestStationaryStartsThatDoNotExist(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { expectFailure(t, s, "there is no stationary start, since Transition is", 6) })
 	}
-	expectFailure(t, two(1, 1, 0, 0.1, 0.5), "state 1 has no stationary start, since Transition feeds it from a diffuse state", 0, 3, 4, 6, 7)
+	expectFailure(t, two(0, 1, 0, 0, 0.5), "there is no stationary start", 0, 3, 4, 7)
+	expectFailure(t, two(1, 1, 0, 0.1, 0.5), "state 1 has no stationary start, since Transition feeds it from a diffuse state", 6, 7)
 
-	model, in := two(0, 0.5, 0, 0, 0.5).model(backend.Float64)
+	model, in := two(0, 1.3, 1, -0.3, 0).model(backend.Float32)
+	if runError(t, G.Must(model.LogLikelihood(in[0]))) == nil {
+		t.Error("a unit root that float32 rounds into the circle was accepted")
+	}
+
+	model, in = two(0, 0.5, 0, 0, 0.5).model(backend.Float64)
 	model.Transition = variable(in[0].Graph(), []float64{0.5, 0, 0, 0.5, 0.5, 0, 0, 1.01}, 2, 2, 2)
 	if err := runError(t, G.Must(model.LogLikelihood(in[0]))); err == nil || !strings.Contains(err.Error(), "Transition at index [1]") {
 		t.Errorf("for a batch, got %v", err)

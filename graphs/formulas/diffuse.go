@@ -121,6 +121,7 @@ func (s system) givenThePast(b belief, f filtering) belief {
 	}
 	scales := s.scalesSoFar(f)
 	zero, prior := constant(scales, 0), ops.Scale(scales, priorWeight)
+	// Each step adds the rows √(prior² − before²).
 	before := ops.Concat(0, zerosLike(ops.Slice(prior, 0, 0, 1)), ops.Slice(prior, 0, 0, prior.Dim(0)-1))
 	added := ops.Mul(prior, ops.Sqrt(ops.Maximum(ops.Sub(constant(prior, 1), square(ops.Div(before, prior))), zero)))
 	none := zerosLike(column(ops.Index(prior, 0, 0)))

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/backsolve/backsolve/ops"
-	"github.com/backsolve/backsolve/ops/solve"
+	"github.com/backsolve/backsolve/ops/equation"
 )
 
 // start returns the distribution of the states of x₀ that are not diffuse.
@@ -25,7 +25,7 @@ func (m StateSpace) start(f, q field, y *ops.Expr) belief {
 	case !given && others == 0:
 		return belief{zeros(0, 1), zeros(0, 0)}
 	case m.Stationary:
-		return stationary(f.finite(), q.covariance(y.Type()), m.Diffuse)
+		return stationary(f.finite(), q.covariance(y.Type()), m.Diffuse, y.Type())
 	case m.InitialMean == nil || m.InitialCov == nil:
 		ops.Failf("InitialMean or InitialCov is nil; set both, or Stationary, for the %d of %d states that are not diffuse", others, n)
 	}
@@ -44,7 +44,7 @@ func (m StateSpace) start(f, q field, y *ops.Expr) belief {
 //
 // P = F·P·Fᵀ + Q has a solution for most unstable F too, and it is even a covariance if the noise misses the
 // unstable states. But by Lyapunov's theorem, the solution for Q = I is positive definite only if F is stable.
-func stationary(transition, noise field, diffuse int) belief {
+func stationary(transition, noise field, diffuse int, t ops.Type) belief {
 	n := transition.x.Dim(-1)
 	rows := func(a field) *ops.Expr { return ops.Slice(a.first(), -2, diffuse, n) }
 	f, q := ops.Slice(rows(transition), -1, diffuse, n), ops.Slice(rows(noise), -1, diffuse, n)
@@ -58,20 +58,12 @@ func stationary(transition, noise field, diffuse int) belief {
 	}
 	unstable := func(batch []int, _ int) string {
 		return "there is no stationary start, since " + indexed(transition.name, batch) +
-			" is not finite or has an eigenvalue on or outside the unit circle; make the states that do not settle Diffuse"
+			" is not finite or has an eigenvalue on or outside the unit circle, to within rounding; make the states that do not settle Diffuse"
 	}
-	solution := func(q *ops.Expr) *ops.Expr {
-		return ops.Explain("StateSpace", unstable, func() *ops.Expr { return discreteLyapunov(f, q) })
-	}
-	q = ifDefinite("StateSpace", q, solution(ops.Identity(ops.Float64, n-diffuse)), unstable)
-	return belief{zeros(n-diffuse, 1), symmetric(solution(q))}
-}
-
-// discreteLyapunov returns the X with X = F·X·Fᵀ + Q.
-func discreteLyapunov(f, q *ops.Expr) *ops.Expr {
-	n := f.Dim(-1)
-	x := solve.Solve(ops.Sub(ops.Identity(ops.Float64, n*n), ops.Kron(f, f)), q.As(append(q.Shape()[:q.Rank()-2], n*n)...), ops.Vector)
-	return x.As(append(x.Shape()[:x.Rank()-1], n, n)...)
+	// The margin puts a unit root outside the circle, however type t rounded it.
+	witness := equation.DiscreteLyapunov(ops.Scale(f, 1+max(0x1p-40, 4*t.Epsilon())), ops.Identity(ops.Float64, n-diffuse), ops.NoCheck)
+	f = ifDefinite("StateSpace", f, witness, unstable)
+	return belief{zeros(n-diffuse, 1), equation.DiscreteLyapunov(f, q)}
 }
 
 func zeros(shape ...int) *ops.Expr { return ops.BroadcastTo(ops.Constant(ops.Float64, 0), shape...) }

@@ -12,7 +12,8 @@ import "github.com/backsolve/backsolve/ops"
 // Float32 operands are computed with in float64. A covariance stands for its symmetric part, which must be
 // positive semidefinite. Any may be singular, so long as that of each observation given the earlier ones is not;
 // otherwise the run fails with an error that names the step or the observed value.
-// The run fails too after an InitialCov so large that rounding would leave fewer than six digits.
+// The run fails too after an InitialCov so large that rounding would leave fewer than six digits; use Diffuse for that.
+// On a GPU, a stationary start is solved on the CPU.
 type StateSpace struct {
 	Transition     *ops.Expr // F, of shape (..., n, n)
 	TransitionCov  *ops.Expr // the covariance of w, (..., n, n)
