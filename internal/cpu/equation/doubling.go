@@ -7,6 +7,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
 // The slots. A Riccati equation has B and R where a Lyapunov equation has its first spare ones, since operands come first.
@@ -48,7 +49,9 @@ type doubling struct {
 	n                   int
 	epsilon             float64
 	least, most         float64 // bound the normal numbers of the type
-	steps               int     // is the most doublings; an equation that needs more may be singular to working precision
+	steps               int     // is the most doublings
+	tolerance           float64 // ends the first series, and so does
+	coarse              float64 // this the correction's
 	discrete, hermitian bool
 	t, u                slot // are spare
 
@@ -61,9 +64,9 @@ type doubling struct {
 }
 
 func newDoubling(w workspace, t backend.Type, n int) *doubling {
-	d := &doubling{workspace: w, n: n, epsilon: t.Epsilon(), least: 0x1p-1022, most: 0x1p1023, steps: 28}
+	d := &doubling{workspace: w, n: n, epsilon: t.Epsilon(), least: 0x1p-1022, most: 0x1p1023}
 	if t.Real() == backend.Float32 {
-		d.least, d.most, d.steps = 0x1p-126, 0x1p127, 14
+		d.least, d.most = 0x1p-126, 0x1p127
 	}
 	_, _, width := w.Members()
 	lists := [...]*[]float64{&d.failed, &d.running, &d.factors, &d.sizes, &d.norms[0], &d.norms[1], &d.norms[2]}
@@ -76,6 +79,20 @@ func newDoubling(w workspace, t backend.Type, n int) *doubling {
 }
 
 func (d *doubling) release() { pool.Put(d.memory) }
+
+// setTime sets the limits. A discrete equation that needs more steps may be singular to working precision.
+//
+// In continuous time, each step beyond the first few means a bit that the Cayley transform has cost the slowest mode, through
+// stiffness or the states' units. The residual's norm may hide that loss, so X is always corrected, and half of the digits are enough at first.
+func (d *doubling) setTime(discrete bool) {
+	d.discrete = discrete
+	bits, root := -scalar.Exponent(d.epsilon), math.Sqrt(d.epsilon)
+	if discrete {
+		d.steps, d.tolerance, d.coarse = bits/2+3, root/2, math.Sqrt(root)*8
+	} else {
+		d.steps, d.tolerance, d.coarse = bits/4+6, math.Sqrt(root)/8, math.Sqrt(root)/2
+	}
+}
 
 // negatedProduct sets C = −A·B.
 func (d *doubling) negatedProduct(c, a, b slot) {
@@ -93,14 +110,15 @@ func (d *doubling) invert(c, a slot, value float64) {
 
 // lyapunov solves the equation, and refines once if it must.
 func (d *doubling) lyapunov(discrete, adjoint bool) {
-	d.discrete, d.t, d.u = discrete, slotB, slotR
+	d.t, d.u = slotB, slotR
+	d.setTime(discrete)
 	a := slotA
 	if adjoint {
 		a = a.H()
 	}
 	d.Normalize(slotQ, d.factors)
 	d.Copy(slotX, slotQ, 1)
-	d.sum(slotX, a, math.Sqrt(d.epsilon)/2, false)
+	d.sum(slotX, a, d.tolerance, false)
 	d.refine(a, func() { d.Copy(slotResidual, slotQ, 1) })
 	for i, factor := range d.factors {
 		if room := d.most * factor; !(d.sizes[i] < room*room) {
@@ -193,7 +211,7 @@ func (d *doubling) refine(a slot, load func()) {
 		return
 	}
 	d.Scale(slotResidual, d.running)
-	d.sum(slotResidual, a, math.Pow(d.epsilon, 0.2), true)
+	d.sum(slotResidual, a, d.coarse, true)
 	d.Add(slotX, slotResidual, 1)
 	load()
 	d.judge(a, true)
@@ -236,7 +254,7 @@ func (d *doubling) judge(a slot, last bool) (count int) {
 			d.failed[i] = 1 // The residual may have underflowed, unless Q was normalized.
 		} else if residual > tolerance*scale && last {
 			d.failed[i] = 1
-		} else if residual > tolerance*scale && d.failed[i] == 0 {
+		} else if (residual > tolerance*scale || !d.discrete) && d.failed[i] == 0 {
 			d.running[i], count = 1, count+1
 		}
 	}

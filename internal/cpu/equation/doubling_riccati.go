@@ -5,7 +5,8 @@ import "math"
 // riccati runs the structure-preserving doubling algorithm (Chu, Fan, Lin and Wang, 2004), takes a step of
 // Newton's method if it must, and then squares the closed loop until that is seen to be stable.
 func (d *doubling) riccati(discrete bool) {
-	d.discrete, d.hermitian, d.t, d.u = discrete, true, slotSpare, slotSpare+1
+	d.hermitian, d.t, d.u = true, slotSpare, slotSpare+1
+	d.setTime(discrete)
 	d.hermitianPart(slotQ, d.t)
 	d.hermitianPart(slotR, slotSmall)
 	d.startDual()
@@ -83,7 +84,7 @@ func (d *doubling) double() {
 		d.Solve(w, solved)
 		d.negatedProduct(d.t, slotX, solved)
 		d.Subtract(slotX, a.H(), d.t, true)
-		running := d.watch(a, math.Sqrt(d.epsilon), step)
+		running := d.watch(a, d.tolerance, step)
 		if running == 0 {
 			return
 		}
