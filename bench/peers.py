@@ -64,6 +64,23 @@ def segment_sum(members):
     return ways, lambda x, i: jax.ops.segment_sum(x, i, count(x))
 
 
+# Neither library has matrix equations, so they run nine doublings, and check nothing.
+def lyapunov(a, q):
+    for _ in range(9):
+        a, q = a @ a, q + a @ q @ a.mT
+    return q
+
+
+def riccati(xp, a, b, q, r):
+    n = a.shape[-1]
+    g, eye = b @ xp.linalg.solve(r, b.mT), xp.eye(n, dtype=q.dtype)
+    for _ in range(9):
+        solved = xp.linalg.solve(eye + g @ q, xp.concatenate([a, g], -1))
+        wa, wg = solved[..., :n], solved[..., n:]
+        a, g, q = a @ wa, g + a @ wg @ a.mT, q + a.mT @ q @ wa
+    return q
+
+
 # The rows to a segment.
 MEMBERS = {"take": 1, "scatter": 1, "groups": 1000}
 
@@ -142,6 +159,8 @@ OPS = {
     "eigh": ([lambda a: torch.linalg.eigh(a)[1]], lambda a: jnp.linalg.eigh(a, symmetrize_input=False)[1]),
     "svd": ([lambda a: torch.linalg.svd(a, full_matrices=False)[0]], lambda a: jnp.linalg.svd(a, full_matrices=False)[0]),
     "expm": ([torch.linalg.matrix_exp], jax.scipy.linalg.expm),
+    "lyapunov": ([lyapunov], lyapunov),
+    "riccati": ([functools.partial(riccati, torch)], functools.partial(riccati, jnp)),
     "inv": ([torch.linalg.inv], jnp.linalg.inv),
     "det": ([torch.linalg.det], jnp.linalg.det),
     "regress": ([lambda a, b: torch.linalg.lstsq(a, b, driver="gels").solution, torch_lstsq_by_qr], jax_lstsq_by_qr),
@@ -190,6 +209,9 @@ def operands(row):
     if op == "regress":
         return [gaussian(row["BatchA"], row["K"]), gaussian(row["BatchB"], 1)]
     a = gaussian(row["BatchA"], n)
+    if op in ("lyapunov", "riccati"):
+        a, eyes = a / math.sqrt(n), lambda order: torch.eye(order).to(a).repeat(row["BatchA"], 1, 1)
+        return [a / 4, eyes(n)] if op == "lyapunov" else [a, gaussian(row["BatchA"], row["K"]), eyes(n), eyes(row["K"])]
     if op == "det":
         a = (a + a.mH) / (8 * math.sqrt(n)) + torch.eye(n, device=DEVICE)
     if op in ("svd", "expm"):
