@@ -2,9 +2,7 @@ package fit
 
 import (
 	"context"
-	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	G "gorgonia.org/gorgonia"
 
@@ -15,8 +13,15 @@ import (
 	"github.com/backsolve/backsolve/vjp"
 )
 
-// StandardErrors returns the standard error of each element of a real node, in row-major order.
+// Estimates returns the elements of a real node at the best point, in row-major order.
 // The node is a parameter, or is computed from the parameters, and may be built after the fit.
+func (r *Result) Estimates(node *G.Node) (values []float64, err error) {
+	defer formula.Catch("Estimates", &err)
+	r.check(node)
+	return r.compute(node, func(node *ops.Expr, _ []*ops.Expr) []*ops.Expr { return []*ops.Expr{node} }), nil
+}
+
+// StandardErrors returns the standard error of each of a node's [Result.Estimates].
 //
 // It reads the loss as a negative log likelihood, so the parameters' covariance is the inverse of its exact Hessian H.
 // By the delta method, a node with the Jacobian J has the covariance J·H⁻¹·Jᵀ. A constraint thus needs nothing more:
@@ -49,21 +54,16 @@ func (r *Result) Covariance(node *G.Node) (cov *mat.SymDense, err error) {
 
 // propagate returns the elements of f, which is given the function from v to J·v, a W with Wᵀ·W = H⁻¹, and zeros like J·v.
 func (r *Result) propagate(node *G.Node, f func(deviation func(*ops.Expr) *ops.Expr, root, zeros *ops.Expr) *ops.Expr) []float64 {
-	switch {
-	case r == nil || r.loss == nil:
-		formula.Failf("need a Result from Minimize")
-	case node == nil || node.Graph() != r.loss.Graph():
-		formula.Failf("the node is nil, or is not in the graph of the loss")
-	}
-	for _, n := range append(G.Nodes{node}, r.params...) {
-		if t := typeOf(n); t.IsComplex() {
-			formula.Failf("the node and the parameters must be real; got %v", t)
+	r.check(node)
+	for _, p := range r.params {
+		if t := typeOf(p); t.IsComplex() {
+			formula.Failf("the parameters must be real; %s is %v", p.Name(), t)
 		}
 	}
 	if r.root == nil {
 		r.root = r.inverseRoot()
 	}
-	d := r.derive(node, false, func(node *ops.Expr, params []*ops.Expr) []*ops.Expr {
+	return r.compute(node, func(node *ops.Expr, params []*ops.Expr) []*ops.Expr {
 		// A pullback is linear in its cotangent, and J·v is the transpose of that linear map.
 		cotangent := formula.Unknown(node)
 		pulled := flatten(vjp.Pullback(node, cotangent, params...))
@@ -71,6 +71,23 @@ func (r *Result) propagate(node *G.Node, f func(deviation func(*ops.Expr) *ops.E
 		n := len(r.at)
 		return []*ops.Expr{f(deviation, ops.Literal(r.root.RawMatrix().Data, n, n), ops.BroadcastTo(ops.Constant(ops.Float64, 0), node.Size()))}
 	})
+}
+
+// check refuses a node that r cannot describe.
+func (r *Result) check(node *G.Node) {
+	switch {
+	case r == nil || r.loss == nil:
+		formula.Failf("need a Result from Minimize")
+	case node == nil || node.Graph() != r.loss.Graph():
+		formula.Failf("the node is nil, or is not in the graph of the loss")
+	case typeOf(node).IsComplex():
+		formula.Failf("the node must be real; got %v (see Real and Abs)", node.Dtype())
+	}
+}
+
+// compute returns the elements of f's results at the best point.
+func (r *Result) compute(node *G.Node, f derivation) []float64 {
+	d := r.derive(node, f)
 	defer d.close()
 	return formula.Must(d.run(context.Background(), r.at))
 }
@@ -88,45 +105,4 @@ func flatten(xs []*ops.Expr) *ops.Expr {
 func forRows(matrix *ops.Expr, f func(row *ops.Expr) *ops.Expr) *ops.Expr {
 	_, rows := loop.Scan(func(_, row []*ops.Expr) (_, y []*ops.Expr) { return nil, []*ops.Expr{f(row[0])} }, nil, []*ops.Expr{matrix})
 	return rows[0]
-}
-
-// inverseRoot returns a W with Wᵀ·W = H⁻¹.
-func (r *Result) inverseRoot() *mat.Dense {
-	n := len(r.at)
-	d := r.derive(r.loss, false, func(loss *ops.Expr, params []*ops.Expr) []*ops.Expr {
-		grad := flatten(vjp.Grad(loss, params...))
-		return []*ops.Expr{forRows(ops.Identity(ops.Float64, n), func(unit *ops.Expr) *ops.Expr {
-			return flatten(vjp.Pullback(grad, unit, params...))
-		})}
-	})
-	defer d.close()
-	return r.invert(mat.NewDense(n, n, formula.Must(d.run(context.Background(), r.at))))
-}
-
-// invert returns the inverse of the Cholesky factor of h, row by row.
-func (r *Result) invert(h *mat.Dense) *mat.Dense {
-	n := len(r.at)
-	w, flat := mat.NewDense(n, n, nil), math.Pow(r.epsilon(), 0.75)
-	for i := range n {
-		// Row i is the unit vector less its projection, in h's inner product, on the rows before it.
-		row, pivot := w.RawRowView(i), h.At(i, i)
-		row[i] = 1
-		for k := range i {
-			earlier := w.RawRowView(k)[:k+1]
-			l := floats.Dot(earlier, h.RawRowView(i)[:k+1])
-			floats.AddScaled(row[:k+1], -l, earlier)
-			pivot -= l * l
-		}
-		size := 0.0
-		for k, v := range row[:i+1] {
-			size += v * v * math.Abs(h.At(k, k))
-		}
-		if !(pivot > flat*size) {
-			e := &HessianError{Singular: pivot >= -flat*size && !math.IsInf(size, 0)}
-			e.Param, e.Index = r.params.locate(i)
-			formula.Check(e)
-		}
-		floats.Scale(1/math.Sqrt(pivot), row)
-	}
-	return w
 }

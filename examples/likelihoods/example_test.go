@@ -2,41 +2,37 @@ package likelihoods_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	G "gorgonia.org/gorgonia"
 
 	bs "github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/examples/likelihoods"
+	"github.com/backsolve/backsolve/fit"
 	"github.com/backsolve/backsolve/ops"
 )
 
-// newton checks the gradient of a loss, minimizes it from the given parameters, and prints them with their standard errors.
-func newton(params []float64, formula func(params *ops.Expr) *ops.Expr) {
+// estimate checks the gradient of a loss, minimizes it from the given parameters, and prints them with their standard errors.
+func estimate(params []float64, formula func(params *ops.Expr) *ops.Expr) {
 	g := G.NewGraph()
 	p := G.Must(bs.Input(g, "params", params)) // The node shares the slice.
 	loss := G.Must(ops.Build("Loss", func(in []*ops.Expr) *ops.Expr { return formula(in[0]) }, p))
 	if err := bs.CheckGrad(loss, p); err != nil {
 		log.Fatal(err)
 	}
-	hessian := G.Must(bs.Hessian(loss, p))
-	step := G.Must(bs.Solve(hessian, G.Must(bs.Jacobian(loss, p))))
-	errs := G.Must(bs.Sqrt(G.Must(bs.Diagonal(G.Must(bs.Inv(hessian))))))
-	vm, err := bs.NewMachine(g, bs.MachineConfig{Outputs: G.Nodes{loss, step, errs}})
+	result, err := fit.Minimize(context.Background(), loss, G.Nodes{p}, fit.Config{})
 	if err != nil {
 		log.Fatal(err)
 	}
-	for range 12 {
-		if err := vm.RunAll(); err != nil {
-			log.Fatal(err)
-		}
-		floats.Sub(params, step.Value().Data().([]float64))
+	errs, err := result.StandardErrors(p)
+	if err != nil {
+		log.Fatal(err)
 	}
-	fmt.Printf("%.3f ± %.3f\nloss %.3f\n", params, errs.Value().Data(), loss.Value().Data())
+	fmt.Printf("%.3f ± %.3f\nloss %.3f\n", params, errs, result.Loss)
 }
 
 // These are the colonies of Salmonella on three plates at each of six doses of quinoline, in mg (Margolin, Kaplan and Zeiger, 1981).
@@ -47,7 +43,7 @@ func ExampleNegativeBinomial() {
 	for _, dose := range []float64{0, 0.01, 0.033, 0.1, 0.333, 1} {
 		x = append(x, slices.Repeat([]float64{1, math.Log(1000*dose + 10), dose}, 3)...)
 	}
-	newton([]float64{2.2, 0.3, -1, 2.5}, func(p *ops.Expr) *ops.Expr {
+	estimate([]float64{0, 0, 0, 0}, func(p *ops.Expr) *ops.Expr {
 		return likelihoods.NegativeBinomial(ops.Slice(p, 0, 0, 3), ops.Index(p, 0, 3), ops.Literal(x, 18, 3), ops.Literal(counts))
 	})
 	// Output:
@@ -63,7 +59,7 @@ func ExampleOrderedProbit() {
 	for i, n := range []int{497, 560, 269, 19, 29, 24} {
 		carrier, size = append(carrier, slices.Repeat([]float64{float64(i / 3)}, n)...), append(size, slices.Repeat([]int{i % 3}, n)...)
 	}
-	newton([]float64{0, -0.5, 0.5}, func(p *ops.Expr) *ops.Expr {
+	estimate([]float64{0, -0.5, 0.5}, func(p *ops.Expr) *ops.Expr {
 		return likelihoods.OrderedProbit(ops.Slice(p, 0, 0, 1), ops.Slice(p, 0, 1, 3), ops.Literal(carrier, len(size), 1), ops.Literal(size))
 	})
 	// Output:
@@ -93,7 +89,7 @@ func ExampleCox() {
 			last[i] = last[i+1]
 		}
 	}
-	newton([]float64{0}, func(beta *ops.Expr) *ops.Expr {
+	estimate([]float64{0}, func(beta *ops.Expr) *ops.Expr {
 		return likelihoods.Cox(beta, ops.Literal(x, n, 1), ops.Literal(event), ops.Literal(last))
 	})
 	// Output:

@@ -84,7 +84,7 @@ func (m memory) diagonal(at Point) []float64 {
 		scale += last.s[i] / diagonal[i] * last.s[i] / last.sy
 	}
 	// An element that has hardly mattered yet would be thrown far, so the guess may not take it beyond a quarter of its reach.
-	plain := floats.Norm(last.s, 2)/floats.Norm(last.y, 2)
+	plain := floats.Norm(last.s, 2) / floats.Norm(last.y, 2)
 	for i, v := range diagonal {
 		diagonal[i] = min(scale*v/last.stretch, max(plain/last.stretch, max(1, math.Abs(at.X[i]))/math.Abs(4*at.Grad[i])))
 	}

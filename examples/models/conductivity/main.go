@@ -6,6 +6,7 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -15,13 +16,14 @@ import (
 	"os"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/spatial/r2"
+	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/fit"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/sparse"
-	"github.com/backsolve/backsolve/vjp"
 )
 
 const (
@@ -75,10 +77,9 @@ func (m *mesh) prior(white *ops.Expr) *ops.Expr {
 }
 
 func run(w io.Writer, rings int, plotFile string) error {
-	vector := func(x []float64) *tensor.Dense { return tensor.New(tensor.WithBacking(x)) }
 	random := rand.New(rand.NewPCG(1, 2))
 	fine, m := newMesh(3*rings, random), newMesh(rings, random)
-	data, err := ops.Compile("Measure", func(in []*ops.Expr) []*ops.Expr { return []*ops.Expr{fine.readings(in[0])} }).Call(vector(fine.truth()))
+	data, err := ops.Compile("Measure", func(in []*ops.Expr) []*ops.Expr { return []*ops.Expr{fine.readings(in[0])} }).Call(tensor.New(tensor.WithBacking(fine.truth())))
 	if err != nil {
 		return err
 	}
@@ -86,37 +87,24 @@ func run(w io.Writer, rings int, plotFile string) error {
 		data[0].Float64s()[i] += noise * random.NormFloat64()
 	}
 
-	posterior := ops.Compile("Posterior", func(in []*ops.Expr) []*ops.Expr {
-		logKappa := m.prior(in[0])
-		misfit := ops.Sum(ops.Abs2(ops.Scale(ops.Sub(m.readings(logKappa), in[1]), 1/noise)))
-		cost := ops.Scale(ops.Add(misfit, ops.Sum(ops.Abs2(in[0]))), 0.5)
-		return []*ops.Expr{cost, vjp.Grad(cost, in[0])[0], misfit, logKappa}
-	})
-	var last []*tensor.Dense // The optimizer asks for the gradient after the cost at the same point.
-	var failure error
-	best, err := optimize.Minimize(optimize.Problem{
-		Func: func(x []float64) float64 {
-			if last, failure = posterior.Call(vector(x), data[0]); failure != nil {
-				return math.Inf(1)
-			}
-			return last[0].ScalarValue().(float64)
-		},
-		Grad: func(to, _ []float64) {
-			if failure == nil {
-				copy(to, last[1].Float64s())
-			}
-		},
-		Status: func() (optimize.Status, error) { return optimize.NotTerminated, failure },
-	}, make([]float64, len(m.vertices)), &optimize.Settings{GradientThreshold: 1}, &optimize.LBFGS{})
-	if err == nil {
-		last, err = posterior.Call(vector(best.X), data[0])
-	}
+	g, unknowns := G.NewGraph(), make([]float64, len(m.vertices))
+	white := G.Must(bs.Input(g, "white noise", unknowns)) // The node shares the slice.
+	logKappa := G.Must(ops.Build("Prior", func(in []*ops.Expr) *ops.Expr { return m.prior(in[0]) }, white))
+	loss := G.Must(ops.Build("Posterior", func(in []*ops.Expr) *ops.Expr {
+		misses := ops.Scale(ops.Sub(m.readings(in[1]), ops.Literal(data[0].Float64s(), electrodes, electrodes)), 1/noise)
+		return ops.Scale(ops.Add(ops.Sum(ops.Abs2(misses)), ops.Sum(ops.Abs2(in[0]))), 0.5)
+	}, white, logKappa))
+	result, err := fit.Minimize(context.Background(), loss, G.Nodes{white}, fit.Config{Tolerance: 0.01})
 	if err != nil {
 		return err
 	}
-	truth, found := m.truth(), last[3].Float64s()
+	found, err := result.Estimates(logKappa)
+	if err != nil {
+		return err
+	}
+	truth, misfit := m.truth(), 2*result.Loss-floats.Dot(unknowns, unknowns)
 	fmt.Fprintf(w, "%d vertices and %d readings\n", len(m.vertices), electrodes*electrodes)
 	fmt.Fprintf(w, "log κ is off by %.0f%% of its size\n", 100*floats.Distance(found, truth, 2)/floats.Norm(truth, 2))
-	fmt.Fprintf(w, "the readings miss by %.2f times their noise\n", math.Sqrt(last[2].ScalarValue().(float64))/electrodes)
+	fmt.Fprintf(w, "the readings miss by %.2f times their noise\n", math.Sqrt(misfit)/electrodes)
 	return m.plot(plotFile, truth, found)
 }

@@ -6,6 +6,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -13,13 +14,14 @@ import (
 	"math/rand/v2"
 	"os"
 
-	"gonum.org/v1/gonum/optimize"
+	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
+	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/fit"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/banded"
 	"github.com/backsolve/backsolve/ops/loop"
-	"github.com/backsolve/backsolve/vjp"
 )
 
 const (
@@ -61,45 +63,35 @@ func simulate(logKappa *ops.Expr, cells, steps int) *ops.Expr {
 	return ys[0]
 }
 
-var (
-	measure = ops.Compile("Measure", func(in []*ops.Expr) []*ops.Expr { return []*ops.Expr{simulate(in[0], 1000, 4)} })
-	// misfit returns the mean square of the differences from some readings, in units of the noise, and its gradient.
-	misfit = ops.Compile("Misfit", func(in []*ops.Expr) []*ops.Expr {
-		cost := ops.Mean(ops.Abs2(ops.Scale(ops.Sub(simulate(in[0], 200, 1), in[1]), 1/noise)))
-		return []*ops.Expr{cost, vjp.Grad(cost, in[0])[0]}
-	})
-)
+var measure = ops.Compile("Measure", func(in []*ops.Expr) []*ops.Expr { return []*ops.Expr{simulate(in[0], 1000, 4)} })
+
+// misfit is the negative log likelihood of some readings, given log κ, but for a constant.
+func misfit(in []*ops.Expr) *ops.Expr {
+	return ops.Scale(ops.Sum(ops.Abs2(ops.Sub(simulate(in[0], 200, 1), in[1]))), 0.5/(noise*noise))
+}
 
 func run(w io.Writer) error {
-	vector := func(x ...float64) *tensor.Dense { return tensor.New(tensor.WithBacking(x)) }
-	data, err := measure.Call(vector(math.Log(left), math.Log(right)))
+	out, err := measure.Call(tensor.New(tensor.WithBacking([]float64{math.Log(left), math.Log(right)})))
 	if err != nil {
 		return err
 	}
-	random := rand.New(rand.NewPCG(1, 2))
-	for i := range data[0].Float64s() {
-		data[0].Float64s()[i] += noise * random.NormFloat64()
+	data, random := out[0].Float64s(), rand.New(rand.NewPCG(1, 2))
+	for i := range data {
+		data[i] += noise * random.NormFloat64()
 	}
 
-	var gradient []float64 // The optimizer asks for it after the cost at the same point.
-	var failure error
-	best, err := optimize.Minimize(optimize.Problem{
-		Func: func(x []float64) float64 {
-			out, err := misfit.Call(vector(x...), data[0])
-			if err != nil {
-				failure = err
-				return math.Inf(1)
-			}
-			gradient = out[1].Float64s()
-			return out[0].ScalarValue().(float64)
-		},
-		Grad:   func(to, _ []float64) { copy(to, gradient) },
-		Status: func() (optimize.Status, error) { return optimize.NotTerminated, failure },
-	}, []float64{0, 0}, &optimize.Settings{GradientThreshold: 1e-4}, &optimize.BFGS{Linesearcher: &optimize.MoreThuente{}})
+	g, logs := G.NewGraph(), []float64{0, 0}
+	logKappa := G.Must(bs.Input(g, "log κ", logs)) // The node shares the slice.
+	loss := G.Must(ops.Build("Misfit", misfit, logKappa, G.Must(bs.Input(g, "readings", data, readings, sensors))))
+	result, err := fit.Minimize(context.Background(), loss, G.Nodes{logKappa}, fit.Config{})
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "κ runs from %.4f to %.4f (simulated with %v to %v)\n", math.Exp(best.X[0]), math.Exp(best.X[1]), left, right)
-	fmt.Fprintf(w, "the readings miss by %.2f times their noise\n", math.Sqrt(best.F))
+	errs, err := result.StandardErrors(G.Must(bs.Exp(logKappa)))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "κ runs from %.4f ± %.4f to %.4f ± %.4f (simulated with %v to %v)\n", math.Exp(logs[0]), errs[0], math.Exp(logs[1]), errs[1], left, right)
+	fmt.Fprintf(w, "the readings miss by %.2f times their noise\n", math.Sqrt(2*result.Loss/float64(len(data))))
 	return nil
 }

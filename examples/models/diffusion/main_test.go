@@ -14,9 +14,10 @@ func TestFindsWhatTheReadingsWereSimulatedWith(t *testing.T) {
 	if err := run(&out); err != nil {
 		t.Fatal(err)
 	}
-	var low, high, miss float64
-	_, err := fmt.Sscanf(out.String(), "κ runs from %f to %f (simulated with 0.02 to 0.1)\nthe readings miss by %f", &low, &high, &miss)
-	if err != nil || math.Abs(low/left-1) > 0.02 || math.Abs(high/right-1) > 0.02 || math.Abs(miss-1) > 0.07 {
+	var low, lowError, high, highError, miss float64
+	_, err := fmt.Sscanf(out.String(), "κ runs from %f ± %f to %f ± %f (simulated with 0.02 to 0.1)\nthe readings miss by %f", &low, &lowError, &high, &highError, &miss)
+	if err != nil || math.Abs(low/left-1) > 0.02 || math.Abs(high/right-1) > 0.02 || math.Abs(miss-1) > 0.07 ||
+		math.Abs(low-left) > 3*lowError || math.Abs(high-right) > 3*highError {
 		t.Errorf("%v\n%s", err, &out)
 	}
 }
