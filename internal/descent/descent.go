@@ -61,8 +61,10 @@ type descent struct {
 	roughness float64 // is a change in the loss that was seen over next to no distance
 }
 
-// patience is the number of idle steps after which the gradient counts as noise too.
-const patience = 5
+const (
+	few      = 20 // is the most elements for which it pays to learn the whole Hessian
+	patience = 5  // is the number of idle steps after which the gradient counts as noise too
+)
 
 // Minimize descends from a start that is in the domain.
 func Minimize(f Func, start Point, settings Settings) (Ending, error) {
@@ -76,7 +78,7 @@ func Minimize(f Func, start Point, settings Settings) (Ending, error) {
 		}
 		var next Point
 		promise := d.gain(direction)
-		if len(direction) > probes {
+		if len(direction) > few {
 			promise *= 10 // With many elements, a survey finds what several steps would gain.
 		}
 		if stuck || promise <= enough {
@@ -132,7 +134,10 @@ func (d *descent) moveTo(to Point) {
 
 // try evaluates the point at some length along a direction.
 func (d *descent) try(length float64, direction []float64) Point {
-	x := floats.AddScaledTo(make([]float64, len(direction)), d.at.X, length, direction)
+	return d.evaluate(floats.AddScaledTo(make([]float64, len(direction)), d.at.X, length, direction))
+}
+
+func (d *descent) evaluate(x []float64) Point {
 	if d.err == nil {
 		var p Point
 		if p, d.err = d.f(x); d.err == nil {

@@ -2,12 +2,23 @@ package descent
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
 
-// Where the loss is flat its gradient says nothing, so these look further for a point that is lower by more than enough.
-// They cost nothing unless some element is flat, and one evaluation if the loss ignores it.
+// escape looks further for a point that is lower by more than enough, since the gradient says nothing where the loss is flat.
+// It costs no evaluation unless some element is flat, and one or two if the loss ignores that.
+func (d *descent) escape(curvature []float64, enough float64) Point {
+	lower := d.leaveSaddle(enough)
+	if lower.X == nil {
+		lower = d.leavePlateau(d.start.X, curvature, enough)
+	}
+	if lower.X == nil { // The start may have been on the plateau too.
+		lower = d.leavePlateau(make([]float64, len(curvature)), curvature, enough)
+	}
+	return lower
+}
 
 // leaveSaddle nudges the elements that have no slope and have never moved. They may be at a point of symmetry, such as a deviation of 0.
 func (d *descent) leaveSaddle(enough float64) Point {
@@ -40,23 +51,24 @@ func (d *descent) leaveSaddle(enough float64) Point {
 	return Point{}
 }
 
-// leavePlateau bisects the way back to the start, for the elements that have overshot to where the loss is flat.
-func (d *descent) leavePlateau(curvature []float64, enough float64) Point {
-	back := make([]float64, len(d.at.X))
+// leavePlateau moves towards a place the elements along which the loss is flat, unless what slope there is points away.
+// They may have drifted very far, so it bisects the logarithm of their distance from there.
+func (d *descent) leavePlateau(place, curvature []float64, enough float64) Point {
+	home, way := slices.Clone(d.at.X), make([]float64, len(d.at.X))
 	for i, g := range d.at.Grad {
-		if way := d.start.X[i] - d.at.X[i]; g*way <= 0 && (curvature[i]*way-g)*way <= enough {
-			back[i] = way
+		if moved := d.at.X[i] - place[i]; g*moved >= 0 && (curvature[i]*moved+g)*moved <= enough {
+			home[i], way[i] = place[i], moved
 		}
 	}
-	flat, high, distance := 0.0, 1.0, floats.Norm(back, math.Inf(1))
-	for length := high; (high-flat)*distance > max(1, distance/1024); length = (flat + high) / 2 {
-		switch at := d.try(length, back); {
+	whole := floats.Norm(way, math.Inf(1))
+	for high, flat, distance := 0.0, whole, 0.0; flat-high > max(1, high/64); distance = math.Sqrt((1+high)*(1+flat)) - 1 {
+		switch at := d.evaluate(floats.AddScaledTo(make([]float64, len(way)), home, distance/whole, way)); {
 		case at.Loss < d.at.Loss-enough:
 			return at
 		case at.Loss <= d.at.Loss+enough:
-			flat = length
+			flat = distance
 		default:
-			high = length
+			high = distance
 		}
 	}
 	return Point{}

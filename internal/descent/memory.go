@@ -75,13 +75,19 @@ func (m memory) diagonal(at Point) []float64 {
 		median = math.Sqrt(known[k/2]) * math.Sqrt(known[(k-1)/2])
 	}
 	const slack = 10.0
-	scale := 0.0
+	var long, short float64
 	for i, v := range diagonal {
 		if v /= median; !usable(v) {
 			v = 1
 		}
 		diagonal[i] = v / min(max(v, 1/slack), slack)
-		scale += last.s[i] / diagonal[i] * last.s[i] / last.sy
+		long += last.s[i] / diagonal[i] * last.s[i] / last.sy
+		short += last.y[i] / last.sy * diagonal[i] * last.y[i]
+	}
+	// These give the two step lengths of Barzilai and Borwein. A few pairs soon mend a scale that is too long, but only if they span the space.
+	scale := long
+	if len(diagonal) > few {
+		scale = math.Pow(long, 0.25) * math.Pow(short, -0.75)
 	}
 	// An element that has hardly mattered yet would be thrown far, so the guess may not take it beyond a quarter of its reach.
 	plain := floats.Norm(last.s, 2) / floats.Norm(last.y, 2)

@@ -77,9 +77,14 @@ func (d *descent) search(direction []float64) (Point, Reason) {
 	return Point{}, reason
 }
 
-// far reports whether p has left every scale that the start could have meant.
+// far reports whether the loss, or an element along which it still falls, has left every scale that the start could have meant.
 func (d *descent) far(p Point) bool {
-	return floats.Norm(p.X, math.Inf(1)) > 1e30*max(1, floats.Norm(d.start.X, math.Inf(1))) || p.Loss < -1e100*max(1, math.Abs(d.start.Loss))
+	for i, x := range p.X {
+		if math.Abs(x) > 1e30*max(1, math.Abs(d.start.X[i])) && -x*p.Grad[i] > d.noise() {
+			return true
+		}
+	}
+	return p.Loss < -1e100*max(1, math.Abs(d.start.Loss))
 }
 
 // interpolate returns where to look between two trials, as a fraction of the way from a to b. That is the minimum of

@@ -7,10 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-const (
-	probes = 20   // is the most evaluations in a survey; one that could not span all directions takes half
-	fresh  = 0.01 // is the least share of a pair's curvature that must be new to a basis, since the rest cancels
-)
+// fresh is the least share of a pair's curvature that must be new to a basis, since the rest cancels.
+const fresh = 0.01
 
 // A basis holds pairs that are conjugate, with what they make of Newton's equations.
 type basis struct {
@@ -83,14 +81,17 @@ func (d *descent) survey(enough float64) (direction []float64, lower Point) {
 			b.add(q, d.at.Grad)
 		}
 	}
-	known, measured := len(b.pairs), false
+	known, measured, probes := len(b.pairs), false, n+10 // Some probes are too long, and are made again.
+	if n > few {
+		probes = 10
+	}
 	var probe []float64
 	for i := 0; ; i++ {
 		unexplored, bound := b.unexplored(d.at.X)
 		if len(b.pairs) == n || bound <= min(enough, 1e-11*max(1, d.size()))/1e8 { // Correlations can hide this factor.
 			measured = true
 			break
-		} else if i == probes || i == probes/2 && n > probes {
+		} else if i == probes {
 			break
 		} else if probe == nil {
 			curvature := 0.0
@@ -135,8 +136,5 @@ func (d *descent) survey(enough float64) (direction []float64, lower Point) {
 	case !measured && known == 0:
 		return memory{}.direction(d.at), Point{}
 	}
-	if lower = d.leaveSaddle(max(enough, d.noise())); lower.X == nil {
-		lower = d.leavePlateau(b.diagonal, max(enough, d.noise()))
-	}
-	return nil, lower
+	return nil, d.escape(b.diagonal, max(enough, d.noise()))
 }
