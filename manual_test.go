@@ -24,13 +24,17 @@ func contents(t *testing.T, pattern string) (text string) {
 	return text
 }
 
-// TestReadmeShowsTheExample ties the README's code to Example, which is compiled and run.
+// TestReadmeShowsTheExample ties the README's code to the Examples, which are compiled and run.
 func TestReadmeShowsTheExample(t *testing.T) {
-	_, block, _ := strings.Cut(contents(t, "README.md"), "```go")
-	block, _, _ = strings.Cut(block, "```")
 	words := func(s string) string { return strings.Join(strings.Fields(s), " ") }
-	if !strings.Contains(words(contents(t, "example_test.go")), "func Example() { "+words(block)+" }") {
-		t.Errorf("the README's code is not Example's:\n%s", block)
+	rest := contents(t, "README.md")
+	for _, file := range []string{"example_test.go", "fit/example_test.go"} {
+		var block string
+		_, rest, _ = strings.Cut(rest, "```go")
+		block, rest, _ = strings.Cut(rest, "```")
+		if !strings.Contains(words(contents(t, file)), "func Example() { "+words(block)+" }") {
+			t.Errorf("the README's code is not that of Example in %s:\n%s", file, block)
+		}
 	}
 }
 

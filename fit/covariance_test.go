@@ -202,3 +202,15 @@ func TestNodesThatHaveNoErrors(t *testing.T) {
 		}
 	}
 }
+
+// No finite slope is best if the classes can be separated, wholly or but for one value of x.
+func TestSeparation(t *testing.T) {
+	for _, x := range [][]float64{{1, -2, 1, -1, 1, 1, 1, 2}, {1, -2, 1, 0, 1, 0, 1, 2}} {
+		beta := make([]float64, 2)
+		loss, params := lossOf(beta, glm(ops.Literal(x, 4, 2), []float64{0, 0, 1, 1}, ops.Softplus))
+		errs := must(must(fit.Minimize(t.Context(), loss, params, fit.Config{})).StandardErrors(params[0]))
+		if beta[1] < 10 || errs[1] < 100*beta[1] {
+			t.Errorf("the slope is %g ± %g", beta[1], errs[1])
+		}
+	}
+}
