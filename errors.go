@@ -17,7 +17,7 @@ type SingularError = ops.SingularError
 // [HermitianSqrt], raise it with Pivot 0 when the least eigenvalue is out of their domain.
 type NotPositiveDefiniteError = ops.NotPositiveDefiniteError
 
-// A SpectralError (a pointer to one) fails a run in which [Eigh], [SVD], [Expm] or an op that rests on them
+// A SpectralError (a pointer to one) fails a run in which [Eig], [Eigh], [SVD], [Expm] or an op that rests on them
 // meets NaN or Inf, or does not converge. Its fields are
 //
 //	Op        string // the call that failed

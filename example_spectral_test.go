@@ -21,6 +21,46 @@ func ExampleEigh() {
 	// [1 3]
 }
 
+// These are the squared frequencies and the modes of two masses on springs.
+func ExampleGeneralizedEigh() {
+	g := G.NewGraph()
+	stiffness, mass := input(g, "k", []float64{18, -3, -3, 2}, 2, 2), input(g, "m", []float64{9, 0, 0, 1}, 2, 2)
+	w, v, err := backsolve.GeneralizedEigh(stiffness, mass)
+	if err != nil {
+		log.Fatal(err)
+	}
+	show(w, v)
+	// Output:
+	// [1 3]
+	// [0.2357 -0.2357 0.7071 0.7071]
+}
+
+func ExampleEig() {
+	a := input(G.NewGraph(), "a", []float64{1, -2, 2, 1}, 2, 2)
+	w, v, err := backsolve.Eig(a)
+	if err != nil {
+		log.Fatal(err)
+	}
+	show(w, v)
+	// Output:
+	// [(1-2i) (1+2i)]
+	// [(0.7071+0i) (0.7071+0i) (0+0.7071i) (0-0.7071i)]
+}
+
+// The spectral radius says whether x ← A·x is stable, and its gradient how to make it more so.
+func ExampleEigvals() {
+	a := input(G.NewGraph(), "a", []float64{0.6, -0.8, 0.8, 0.6}, 2, 2)
+	radius := G.Must(backsolve.Max(G.Must(backsolve.Abs(G.Must(backsolve.Eigvals(a))))))
+	grads, err := backsolve.Grad(radius, a)
+	if err != nil {
+		log.Fatal(err)
+	}
+	show(radius, grads[0])
+	// Output:
+	// 1
+	// [0.3 -0.4 0.4 0.3]
+}
+
 func ExampleSVD() {
 	a := input(G.NewGraph(), "a", []float64{3, 0, 4, 5}, 2, 2)
 	u, s, vh, err := backsolve.SVD(a)

@@ -3,6 +3,8 @@ package backsolve
 import (
 	G "gorgonia.org/gorgonia"
 
+	"github.com/backsolve/backsolve/internal/gorgonia/build"
+	"github.com/backsolve/backsolve/ops/eig"
 	"github.com/backsolve/backsolve/ops/eigh"
 	"github.com/backsolve/backsolve/ops/expm"
 	"github.com/backsolve/backsolve/ops/svd"
@@ -25,6 +27,41 @@ func Eigh(a *G.Node, options ...Option) (w, v *G.Node, err error) {
 // Options: [Upper], [NoCheck].
 func Eigvalsh(a *G.Node, options ...Option) (*G.Node, error) {
 	return variadic("Eigvalsh", eigh.Values, a, options)
+}
+
+// GeneralizedEigh returns w and V with A·V = B·V·diag(w) and Vᴴ·B·V = I, for a Hermitian A and a positive
+// definite B, whose batch axes broadcast. It reads one triangle of each. The order, the phases and the
+// gradients at ties are those of [Eigh]. A B that has no Cholesky factor is a [NotPositiveDefiniteError].
+//
+// Options: [Upper], [NoCheck].
+func GeneralizedEigh(a, b *G.Node, options ...Option) (w, v *G.Node, err error) {
+	nodes, err := build.Nodes("GeneralizedEigh", nil, func(s *build.Scope, in []expr) []expr {
+		s.Optional = true
+		w, v := eig.Generalized(numbers(in[0]), numbers(in[1]), options...)
+		return []expr{w, v}
+	}, a, b)
+	if err != nil {
+		return nil, nil, err
+	}
+	return nodes[0], nodes[1], nil
+}
+
+// Eig returns w and V with A·V = V·diag(w), for any square A. Both are complex, even for a real A.
+// The eigenvalues w ascend by real part, and then by imaginary part. The eigenvectors are V's columns,
+// and have length 1 and the phases of [Eigh]'s.
+//
+// A cost that uses a defective eigenvalue, or an eigenvector of a repeated one, has a NaN gradient.
+//
+// Options: [NoCheck].
+func Eig(a *G.Node, options ...Option) (w, v *G.Node, err error) {
+	return pair("Eig", func(a expr) (expr, expr) { return eig.Factor(a, options...) }, a)
+}
+
+// Eigvals returns the w of [Eig]. It finds no vectors, unless a gradient needs them.
+//
+// Options: [NoCheck].
+func Eigvals(a *G.Node, options ...Option) (*G.Node, error) {
+	return variadic("Eigvals", eig.Values, a, options)
 }
 
 // SVD factors an m×n matrix as A = U·diag(s)·Vᴴ. The k = min(m, n) singular values s are real

@@ -157,6 +157,7 @@ OPS = {
     "probit": both(probit, torch.special.log_ndtr, special.log_ndtr),
     "cox": both(cox, torch.detach, jax.lax.stop_gradient),
     "eigh": ([lambda a: torch.linalg.eigh(a)[1]], lambda a: jnp.linalg.eigh(a, symmetrize_input=False)[1]),
+    "eigvals": ([lambda a: torch.linalg.eigvals(a).abs().square().sum(-1)], lambda a: (jnp.abs(jnp.linalg.eigvals(a)) ** 2).sum(-1)),
     "svd": ([lambda a: torch.linalg.svd(a, full_matrices=False)[0]], lambda a: jnp.linalg.svd(a, full_matrices=False)[0]),
     "expm": ([torch.linalg.matrix_exp], jax.scipy.linalg.expm),
     "lyapunov": ([lyapunov], lyapunov),
@@ -214,7 +215,7 @@ def operands(row):
         return [a / 4, eyes(n)] if op == "lyapunov" else [a, gaussian(row["BatchA"], row["K"]), eyes(n), eyes(row["K"])]
     if op == "det":
         a = (a + a.mH) / (8 * math.sqrt(n)) + torch.eye(n, device=DEVICE)
-    if op in ("svd", "expm"):
+    if op in ("svd", "expm", "eigvals"):
         a = a / math.sqrt(n)
     if op in ("eigh", "update", "refactor", "cholesky", "trsm", "chosolve"):
         a = (a + a.mH) / (4 * math.sqrt(n)) + 2 * torch.eye(n, device=DEVICE)

@@ -16,5 +16,12 @@ func init() {
 		u, _, _, err := backsolve.SVD(a)
 		return u, err
 	}}
+	ops["eigvals"] = op{matrix: scaled, factor: [2]float64{10, 25}, build: func(a, _ *G.Node) (*G.Node, error) {
+		w, err := backsolve.Eigvals(a)
+		if err != nil {
+			return nil, err
+		}
+		return backsolve.Sum(G.Must(backsolve.Abs2(w)), -1)
+	}}
 	ops["expm"] = op{matrix: scaled, factor: [2]float64{15, 28}, build: func(a, _ *G.Node) (*G.Node, error) { return backsolve.Expm(a) }}
 }

@@ -32,7 +32,7 @@ func TestHigherDerivatives(t *testing.T) {
 			in := g.inputs(s.draw()...)
 			checker := bs.GradChecker{}
 			if o.symmetric {
-				checker.Symmetric = in[:1]
+				checker.Symmetric = in
 			}
 			results := must(o.build(in, s.options))
 			for order := 1; order <= max(o.order, 2); order++ {

@@ -7,6 +7,7 @@ import (
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/banded"
 	"github.com/backsolve/backsolve/ops/cholesky"
+	"github.com/backsolve/backsolve/ops/eig"
 	"github.com/backsolve/backsolve/ops/eigh"
 	"github.com/backsolve/backsolve/ops/qr"
 	"github.com/backsolve/backsolve/ops/solve"
@@ -37,6 +38,7 @@ func TestAGradientAloneFailsAsItsOpDoes(t *testing.T) {
 		"CholeskyInv":      {unary(cholesky.Inv), 0, 1},
 		"BandedLogDet":     {unary(banded.LogDet), -1, 1},
 		"Eigvalsh":         {unary(eigh.Values), complex(math.NaN(), 0), 1},
+		"Eigvals":          {unary(func(a expr, _ ...ops.Option) expr { return ops.Real(eig.Values(a)) }), complex(math.NaN(), 0), 1},
 		"SVDVals":          {unary(svd.Values), complex(math.NaN(), 0), 1},
 	} {
 		run := func(of func(cost expr, in []expr) []expr) error {

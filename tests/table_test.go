@@ -23,7 +23,7 @@ type op struct {
 	order     int  // of the derivatives to check, if more than 2
 	sparing   bool // is a long formula on kernels that have tests of their own, so takes fewer and smaller samples
 	blocked   bool // has block edges, so is run at many sizes
-	symmetric bool // its first operand is Hermitian
+	symmetric bool // its operands are Hermitian
 	forks     bool // uses an operand twice
 	constant  bool // passes no gradient on
 	realOnly  bool // refuses complex numbers

@@ -10,6 +10,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/schur"
 	"github.com/backsolve/backsolve/internal/cpu/sparse"
 	"github.com/backsolve/backsolve/internal/cpu/spectral"
 )
@@ -20,6 +21,7 @@ type (
 	bandRoutines     = band.Routines
 	denseRoutines    = dense.Routines
 	equationRoutines = equation.Routines
+	schurRoutines    = schur.Routines
 	spectralRoutines = spectral.Routines
 )
 
@@ -29,6 +31,7 @@ type Backend struct {
 	*bandRoutines
 	*denseRoutines
 	*equationRoutines
+	*schurRoutines
 	*spectralRoutines
 	*sparse.LUSolver
 	*sparse.Factorer
@@ -42,6 +45,7 @@ func New(set kernel.Set) *Backend {
 		bandRoutines:     band.New(set),
 		denseRoutines:    dense.New(set),
 		equationRoutines: equation.New(set),
+		schurRoutines:    schur.New(set),
 		spectralRoutines: spectral.New(set),
 		LUSolver:         sparse.NewLUSolver(set),
 		Factorer:         sparse.NewFactorer(set),

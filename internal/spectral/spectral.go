@@ -72,12 +72,24 @@ func Spin(v, g *ops.Expr) *ops.Expr {
 // KeepPhase returns the cotangent that accounts for the rule of backend.Spectral. As complex vectors
 // move, their phases turn by −Im(dv)/v at each lead, so that the lead stays real.
 func KeepPhase(v, spins *ops.Expr) *ops.Expr {
+	lead, leads := findLeads(v)
+	return ops.Mul(lead, ops.Neg(ops.Div(spins, leads)))
+}
+
+// FixPhase turns each column of v to follow the rule of backend.Spectral.
+func FixPhase(v *ops.Expr) *ops.Expr {
+	lead, leads := findLeads(v)
+	moduli := matrix.Convert(ops.Abs(leads), v.Type())
+	return ops.Where(lead, moduli, ops.Mul(v, ops.Div(moduli, leads)))
+}
+
+// findLeads returns a matrix that is 1 at the lead of each column and 0 elsewhere, and the leads as a row.
+func findLeads(v *ops.Expr) (lead, leads *ops.Expr) {
 	size := ops.Abs2(v)
 	each := shape.Join(v.Shape()[:v.Rank()-2], 1, v.Dim(-1))
 	rank := ops.Where(ops.Less(ops.Scale(size, 4), matrix.MaxTo(size, each)), Number(size, 0), Column(countdown(size.Type(), v.Dim(-2))))
-	lead := ops.Where(ops.Less(rank, matrix.MaxTo(rank, each)), Number(v, 0), Number(v, 1))
-	leads := Row(ops.Sum(ops.Mul(lead, v), -2))
-	return ops.Mul(lead, ops.Neg(ops.Div(spins, leads)))
+	lead = ops.Where(ops.Less(rank, matrix.MaxTo(rank, each)), Number(v, 0), Number(v, 1))
+	return lead, Row(ops.Sum(ops.Mul(lead, v), -2))
 }
 
 // countdown returns n, n − 1, …, 1 in a real type.

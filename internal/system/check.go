@@ -74,6 +74,8 @@ func (c Check) Through(f func(options ...ops.Option) *ops.Expr) *ops.Expr {
 			e.Op = c.Call
 		} else if e, ok := errors.AsType[*ops.NotPositiveDefiniteError](err); ok {
 			e.Op = c.Call
+		} else if e, ok := errors.AsType[*ops.SpectralError](err); ok {
+			e.Op = c.Call
 		}
 		return err
 	}, func() *ops.Expr { return f() })

@@ -43,13 +43,15 @@ func imbalance[T backend.Number](n int, row, column dense.Mat[T]) int {
 	if safe(r) && safe(c) && r < 16*c && c < 16*r {
 		return 0
 	}
-	if gap := logNorm(n, row) - logNorm(n, column); math.Abs(gap) >= 2 && scalar.IsFinite(gap) {
-		return int(gap / 2)
+	// Both norms move towards their geometric mean, which must not be near overflow.
+	r, c = logNorm(n, row), logNorm(n, column)
+	if math.Abs(r-c) >= 2 && (r+c)/2 < float64(dense.Ceiling[T]()+24) {
+		return int((r - c) / 2)
 	}
 	return 0
 }
 
-// logNorm returns log₂ of the length of x's first row, whatever its scale.
+// logNorm returns log₂ of the length of x's first row, whatever its scale, or NaN if that is 0 or not finite.
 func logNorm[T backend.Number](n int, x dense.Mat[T]) float64 {
 	var most, sum float64
 	for j := range n {

@@ -43,7 +43,10 @@ func (s *Solver[T]) iterate(f form[T], _ int) bool {
 func (s *Solver[T]) deflate(t dense.Mat[T], hi, sweeps int) (lo int) {
 	floor := s.tiny
 	if sweeps >= patience {
-		floor = s.epsilon * greatest(hi, t)
+		for lo = hi - 1; lo > 0 && *t.At(lo, lo-1) != 0; {
+			lo--
+		}
+		floor = max(floor, s.epsilon*greatest(hi-lo, t.From(lo, lo)))
 	}
 	for k := hi - 1; k > 0; k-- {
 		c := size(*t.At(k, k-1))

@@ -56,32 +56,37 @@ func (w *Workspace[T]) Release() {
 //
 // It returns 0, NotFinite or NoConvergence. After a fault, t and z have arbitrary content.
 func (w *Workspace[T]) Decompose(t, z dense.Mat[T], workers int) backend.Fault {
-	n := w.n
-	if !finite(n, t) {
+	if !finite(w.n, t) {
 		return backend.NotFinite
 	}
-	lo, hi := isolate(n, t, w.order)
-	core := form[T]{n: hi - lo, t: t.From(lo, lo)}
+	lo, hi := isolate(w.n, t, w.order)
+	if !w.factor(form[T]{w.n, t, z}, lo, hi, workers) {
+		return backend.NoConvergence
+	}
 	if z.Base != nil {
-		setIdentity(n, z)
-		core.z = z.From(lo, lo)
-	}
-	if core.n > 0 {
-		exponent := normalize(core.n, core.t)
-		w.reduce(core, workers)
-		if !w.iterate(core, workers) {
-			return backend.NoConvergence
-		}
-		if exponent != 0 {
-			core.scale(exponent)
-		}
-	}
-	if z.Base != nil && core.n < n {
-		w.turnColumns(lo, core.n, t.From(0, lo), core.z, workers)
-		w.turnRows(core.n, n-hi, t.From(lo, hi), core.z, workers)
 		w.restoreRows(z)
 	}
 	return 0
+}
+
+// factor finds the form of a finite T that is triangular outside its core, rows and columns [lo, hi), and reports whether it converged.
+func (w *Workspace[T]) factor(f form[T], lo, hi, workers int) bool {
+	core := form[T]{n: hi - lo, t: f.t.From(lo, lo)}
+	if f.whole() {
+		setIdentity(f.n, f.z)
+		core.z = f.z.From(lo, lo)
+	}
+	exponent := normalize(core.n, core.t)
+	w.reduce(core, workers)
+	if !w.iterate(core, workers) {
+		return false
+	}
+	core.scale(exponent)
+	if f.whole() {
+		w.turnColumns(lo, core.n, f.t.From(0, lo), core.z, workers)
+		w.turnRows(core.n, f.n-hi, f.t.From(lo, hi), core.z, workers)
+	}
+	return true
 }
 
 // A form is a matrix T of order n on its way to Schur form, with the Z that keeps Z·T·Zᴴ the same.
@@ -103,6 +108,9 @@ func (f form[T]) reach(lo, hi int) (top, right int) {
 
 // scale multiplies a finished T by a power of two.
 func (f form[T]) scale(exponent int) {
+	if exponent == 0 {
+		return
+	}
 	scale(f.n, f.t, exponent)
 	for i := range f.n - 1 { // A block's upper corner may have underflowed.
 		if *f.t.At(i+1, i) != 0 && *f.t.At(i, i+1) == 0 {

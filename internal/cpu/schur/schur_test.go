@@ -1,6 +1,7 @@
 package schur
 
 import (
+	"flag"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -12,6 +13,8 @@ import (
 
 // threshold is LAPACK's bound on a residual in units of n·ε·‖A‖.
 const threshold = 30
+
+var rounds = flag.Int("rounds", 1, "the number of times to draw the families of matrices")
 
 func eachType(t *testing.T, tests ...func(*testing.T)) {
 	for i, test := range tests {

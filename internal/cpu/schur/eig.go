@@ -1,0 +1,170 @@
+package schur
+
+import (
+	"math/cmplx"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/dense"
+	"github.com/backsolve/backsolve/internal/cpu/pool"
+)
+
+// A problem takes one member of a job after another from A to its results, by way of
+// the Schur form of D⁻¹·Pᵀ·A·P·D, for the permutation P that isolates and the D that balances.
+type problem[T backend.Number] struct {
+	*job
+	*Workspace[T]
+	form[T]
+	n, workers int
+	lo, hi     int   // bound the core
+	exponents  []int // of D
+
+	// These follow T's diagonal.
+	values []complex128
+	places []int // in the results
+	labels []int
+	peaks  []float64
+	radii  []float64
+
+	// With X the triangular matrix of T's eigenvectors, these are X, X⁻¹, Z·X and X⁻¹·Zᴴ.
+	x, y, right, left dense.Mat[T]
+	vector            []complex128
+	buffers           [][]T
+}
+
+func (s *Solver[T]) newProblem(j *job, n, workers int) *problem[T] {
+	ints, reals, numbers := make([]int, 3*n), make([]float64, 2*n), make([]complex128, 2*n)
+	p := &problem[T]{
+		job: j, Workspace: s.Workspace(n), form: form[T]{n: n}, n: n, workers: workers,
+		exponents: ints[:n], places: ints[n : 2*n], labels: ints[2*n:], peaks: reals[:n], radii: reals[n:], values: numbers[:n], vector: numbers[n:],
+	}
+	for _, m := range []*dense.Mat[T]{&p.t, &p.z, &p.x, &p.y, &p.right, &p.left}[:j.matrices()] {
+		var buffer []T
+		*m, buffer = s.blocked.Scratch(n, n)
+		p.buffers = append(p.buffers, buffer)
+	}
+	return p
+}
+
+func (p *problem[T]) release() {
+	p.Release()
+	for _, buffer := range p.buffers {
+		pool.Put(buffer)
+	}
+}
+
+func (p *problem[T]) solve(member int) {
+	if p.load(member) {
+		p.finish(member, p.factor(p.form, p.lo, p.hi, p.workers))
+	} else {
+		p.spoil(member, backend.NotFinite)
+	}
+}
+
+// matrix returns a member of A.
+func (p *problem[T]) matrix(member int) dense.Mat[T] {
+	return dense.RowMajor(backend.Slice[T](p.a), member*p.n*p.n, p.n)
+}
+
+// load sets T to a member, isolated and with its core balanced, and reports whether it is finite.
+func (p *problem[T]) load(member int) bool {
+	if !p.loadUnbalanced(member) {
+		return false
+	}
+	n, lo, hi := p.n, p.lo, p.hi
+	if !Balance(hi-lo, p.t.From(lo, lo), p.exponents[lo:]) || hi-lo == n {
+		return true
+	}
+	for i := lo; i < hi; i++ {
+		for j := range lo {
+			*p.t.At(j, i) = dense.TimesPower(*p.t.At(j, i), p.exponents[i])
+		}
+		for j := hi; j < n; j++ {
+			*p.t.At(i, j) = dense.TimesPower(*p.t.At(i, j), -p.exponents[i])
+		}
+	}
+	return finite(n, p.t) || p.loadUnbalanced(member)
+}
+
+func (p *problem[T]) loadUnbalanced(member int) bool {
+	p.blocked.Copy(p.n, p.n, p.t, p.matrix(member))
+	if !finite(p.n, p.t) {
+		return false
+	}
+	p.lo, p.hi = isolate(p.n, p.t, p.order)
+	clear(p.exponents)
+	return true
+}
+
+// finish writes a member's results, given its form.
+func (p *problem[T]) finish(member int, converged bool) {
+	if !converged {
+		p.spoil(member, backend.NoConvergence)
+		return
+	}
+	n := p.n
+	Values(n, p.t, p.values)
+	p.sort()
+	for j, value := range p.values {
+		put(p.results[valuesAt], member*n+p.places[j], value)
+	}
+	if p.wants(vectorsAt) {
+		p.finishVectors(member)
+	}
+}
+
+// sort rounds the values to the precision of the results, and finds their places. Counting has no branch to mispredict.
+func (p *problem[T]) sort() {
+	if p.a.Type.Real() == backend.Float32 {
+		for j, value := range p.values {
+			p.values[j] = complex128(complex64(value))
+		}
+	}
+	for j, value := range p.values {
+		below, equal := 0, 0
+		for _, other := range p.values {
+			below += count(real(other) < real(value))
+			equal += count(real(other) == real(value))
+		}
+		for k := 0; equal > 1 && k < p.n; k++ {
+			if other := p.values[k]; real(other) == real(value) {
+				below += count(imag(other) < imag(value) || imag(other) == imag(value) && k < j)
+			}
+		}
+		p.places[j] = below
+	}
+}
+
+func count(yes bool) (n int) {
+	if yes {
+		n = 1
+	}
+	return n
+}
+
+func (p *problem[T]) spoil(member int, fault backend.Fault) {
+	p.fillNaN(member, p.results)
+	p.faults.NoteFault(member, fault)
+}
+
+func (p *problem[T]) fillNaN(member int, results []backend.Array) {
+	for _, result := range results {
+		each := result.Size() / (p.a.Size() / (p.n * p.n))
+		for i := range each {
+			put(result, member*each+i, cmplx.NaN())
+		}
+	}
+}
+
+// put sets an element of an array of any type.
+func put(a backend.Array, at int, x complex128) {
+	switch a.Type {
+	case backend.Float32:
+		backend.Slice[float32](a)[at] = float32(real(x))
+	case backend.Float64:
+		backend.Slice[float64](a)[at] = real(x)
+	case backend.Complex64:
+		backend.Slice[complex64](a)[at] = complex64(x)
+	default:
+		backend.Slice[complex128](a)[at] = x
+	}
+}

@@ -1,0 +1,208 @@
+package schur
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/lapack"
+	"gonum.org/v1/gonum/lapack/gonum"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+	"github.com/backsolve/backsolve/internal/ref"
+)
+
+func batchOf[T backend.Number](members ...matrix) backend.Array {
+	var all []T
+	for _, m := range members {
+		data, _ := rounded[T](m)
+		all = append(all, data...)
+	}
+	return backend.Array{Type: backend.TypeOf[T](), Shape: []int{len(members), members[0].n, members[0].n}, Host: scalar.Reinterpret[byte](all)}
+}
+
+func matricesOf(fs []family) (members []matrix) {
+	for _, f := range fs {
+		members = append(members, f.matrix)
+	}
+	return members
+}
+
+// A system is one member with its results.
+type system struct {
+	a, v, u   matrix
+	w, labels []complex128
+}
+
+func solveAll(t *testing.T, c *Routines, a backend.Array) []system {
+	t.Helper()
+	results, err := c.Eig(a, 4, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if alone, _ := c.Eig(a, 1, true); !bytes.Equal(alone[0].Host, results[0].Host) {
+		t.Errorf("%v: the values depend on whether vectors are wanted", a.Shape)
+	}
+	n, systems := a.Shape[1], make([]system, a.Shape[0])
+	in, w, v, u, labels := ref.FromHost(a).Data, ref.FromHost(results[0]).Data, ref.FromHost(results[1]).Data, ref.FromHost(results[2]).Data, ref.FromHost(results[3]).Data
+	for i := range systems {
+		member := func(data []complex128) matrix { return matrix{n, data[i*n*n:][:n*n]} }
+		systems[i] = system{member(in), member(v), member(u), w[i*n:][:n], labels[i*n:][:n]}
+	}
+	return systems
+}
+
+// check fails unless the results keep the promises of backend.Eigensolver, and have a small residual.
+func (s system) check(t *testing.T, name string, typ backend.Type) {
+	t.Helper()
+	n, e, epsilon := s.a.n, s.a.exponent(), typ.Epsilon()
+	a, stretched := s.a.scaled(-e), fill(s.a.n, func(i, j int) complex128 { return s.v.at(i, j) * scalar.Ldexp(s.w[j], -e) })
+	if ratio := a.times(s.v).distance(stretched) / (a.norm() * s.v.norm() * epsilon); !(ratio < threshold) {
+		t.Errorf("%s, order %d: the ratio of the residual is %.3g", name, n, ratio)
+	}
+	columns := s.v.adjoint()
+	for j, w := range s.w {
+		if j > 0 && !(real(s.w[j-1]) < real(w) || real(s.w[j-1]) == real(w) && imag(s.w[j-1]) <= imag(w)) {
+			t.Errorf("%s, order %d: value %d is out of order", name, n, j)
+		}
+		v, sum, most := columns.data[j*n:][:n], 0.0, 0.0
+		for _, x := range v {
+			sum, most = sum+square(x), max(most, cmplx.Abs(x))
+		}
+		// An element within rounding of half the greatest may or may not lead.
+		sure := slices.IndexFunc(v, func(x complex128) bool { return cmplx.Abs(x) > 0.501*most })
+		leads := func(x complex128) bool { return imag(x) == 0 && real(x) > 0.499*most }
+		if !(math.Abs(sum-1) < threshold*epsilon) || !slices.ContainsFunc(v[:sure+1], leads) {
+			t.Errorf("%s, order %d: vector %d is not normalized", name, n, j)
+		}
+		conjugate := false
+		for k, other := range s.w {
+			conjugate = conjugate || other == cmplx.Conj(w) &&
+				slices.EqualFunc(v, columns.data[k*n:][:n], func(x, y complex128) bool { return x == cmplx.Conj(y) })
+		}
+		if !typ.IsComplex() && !conjugate {
+			t.Errorf("%s, order %d: vector %d has no conjugate", name, n, j)
+		}
+	}
+	if slices.Contains([]string{"random", "huge", "tiny", "cyclic shift", "ones", "repeated"}, name) || name == "reducible" && epsilon < 1e-10 {
+		if ratio := identity(n).distance(s.u.times(s.v)) / (s.u.norm() * s.v.norm() * epsilon); !(ratio < threshold) {
+			t.Errorf("%s, order %d: the ratio of the inverse is %.3g", name, n, ratio)
+		}
+	}
+}
+
+func TestEig(t *testing.T) {
+	eachType(t, testEig[float32], testEig[float64], testEig[complex64], testEig[complex128])
+}
+
+func testEig[T backend.Number](t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for range *rounds {
+		for _, set := range kernel.Sets() {
+			for _, n := range []int{1, 2, 3, 4, 5, 7, 10, 16} {
+				fs := families[T](rng, n)
+				for i, s := range solveAll(t, New(set), batchOf[T](matricesOf(fs)...)) {
+					s.check(t, fs[i].name, backend.TypeOf[T]())
+				}
+			}
+		}
+	}
+}
+
+func TestValuesMatchDgeev(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for _, n := range []int{2, 3, 6, 12, 30} {
+		// These have values that are well conditioned once the matrix is balanced.
+		fs := slices.DeleteFunc(families[float64](rng, n), func(f family) bool {
+			return !slices.Contains([]string{"Jordan", "even", "clustered", "random", "reducible", "badly scaled", "companion", "cyclic shift", "skew"}, f.name)
+		})
+		for i, s := range solveAll(t, New(kernel.Sets()[0]), batchOf[float64](matricesOf(fs)...)) {
+			a, _ := rounded[float64](s.a)
+			re, im, work := make([]float64, n), make([]float64, n), make([]float64, 100*n)
+			gonum.Implementation{}.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, a, n, re, im, nil, 1, nil, 1, work, len(work))
+			left, most := slices.Clone(s.w), 0.0
+			for _, w := range s.w {
+				most = max(most, cmplx.Abs(w))
+			}
+			for j := range n {
+				k := slices.IndexFunc(left, func(w complex128) bool { return cmplx.Abs(w-complex(re[j], im[j])) <= 1e-13*most })
+				if k < 0 {
+					t.Fatalf("%s, order %d: %v is not among %v", fs[i].name, n, complex(re[j], im[j]), left)
+				}
+				left = slices.Delete(left, k, k+1)
+			}
+		}
+	}
+}
+
+func TestTies(t *testing.T) {
+	eachType(t, testTies[float32], testTies[float64], testTies[complex64], testTies[complex128])
+}
+
+func testTies[T backend.Number](t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 10))
+	for range *rounds {
+		for _, n := range []int{2, 3, 4, 6, 12} {
+			fs := families[T](rng, n)
+			for i, s := range solveAll(t, New(kernel.Sets()[0]), batchOf[T](matricesOf(fs)...)) {
+				want, known := map[string]struct{ labels, lost int }{
+					"zero": {1, 0}, "identity": {1, 0}, "ones": {2, 0}, "repeated": {2, 0}, "random": {n, 0}, "badly scaled": {n, 0}, "cyclic shift": {n, 0},
+					"Jordan": {1, n}, "defective": {1, n}, "nilpotent": {1, n},
+				}[fs[i].name]
+				labels, lost := map[complex128]bool{}, 0
+				for j, label := range s.labels {
+					labels[label], lost = true, lost+count(cmplx.IsNaN(s.u.at(j, 0)))
+				}
+				if known && (len(labels) != want.labels || lost != want.lost) {
+					t.Errorf("%s, order %d: %d labels and %d rows of NaN, want %v", fs[i].name, n, len(labels), lost, want)
+				}
+			}
+		}
+	}
+}
+
+func TestAMemberDependsOnNeitherNeighboursNorThreads(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	c, rng := New(kernel.Sets()[0]), rand.New(rand.NewPCG(11, 12))
+	for _, members := range [][]matrix{
+		matricesOf(families[float64](rng, 5)), matricesOf(families[float64](rng, 16)),
+		{fill(200, func(_, _ int) complex128 { return complex(rng.NormFloat64(), 0) })},
+	} {
+		runtime.GOMAXPROCS(1)
+		want := solveAll(t, c, batchOf[float64](members...))
+		runtime.GOMAXPROCS(3)
+		slices.Reverse(members)
+		for i, s := range solveAll(t, c, batchOf[float64](members...)) {
+			if other := want[len(want)-1-i]; !slices.Equal(s.w, other.w) || !slices.Equal(s.v.data, other.v.data) {
+				t.Errorf("order %d: member %d has changed", s.a.n, i)
+			}
+		}
+	}
+}
+
+func TestAMemberThatIsNotFinite(t *testing.T) {
+	for _, set := range kernel.Sets() {
+		members := slices.Repeat([]matrix{fill(3, func(i, j int) complex128 { return complex(float64(1+i*i+j), 0) })}, 20)
+		members[7], members[13] = identity(3), identity(3)
+		members[7].data[2], members[13].data[4] = cmplx.Inf(), cmplx.NaN()
+		_, err := New(set).Eig(batchOf[float32](members...), 1, true)
+		if e, ok := errors.AsType[*backend.MemberError](err); !ok || *e != (backend.MemberError{Member: 7, Fault: backend.NotFinite}) {
+			t.Errorf("%v: got the error %v", set, err)
+		}
+		results, _ := New(set).Eig(batchOf[float32](members...), 4, false)
+		for i, result := range results {
+			for k, x := range ref.FromHost(result).Data {
+				if member := k * len(members) / result.Size(); cmplx.IsNaN(x) != (member == 7 || member == 13) {
+					t.Fatalf("%v: result %d of member %d has %v", set, i, member, x)
+				}
+			}
+		}
+	}
+}
