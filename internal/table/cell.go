@@ -25,10 +25,15 @@ func Printable(text string) string {
 
 // isMissing tells an empty cell, one of punctuation alone, and the usual words for no value.
 func isMissing(cell string) bool {
+	if cell != "" && isDigit(cell[len(cell)-1]) {
+		return false
+	}
 	return !strings.ContainsFunc(cell, func(r rune) bool { return r != ' ' && !unicode.IsPunct(r) }) ||
 		slices.ContainsFunc([]string{"NA", "N/A", "#N/A", "<NA>", "NaN", "NaT", "null", "none", `\N`},
 			func(mark string) bool { return strings.EqualFold(cell, mark) })
 }
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 // startsLikeValue is a quick test for a number or a date, however it ends.
 func startsLikeValue(cell string) bool {
@@ -53,7 +58,7 @@ var (
 // cutUnit parts a number from a currency sign, a percent sign, or a short unit after a blank.
 // It puts a negative number's sign first, and returns any other cell whole.
 func cutUnit(cell string) (number, unit string) {
-	if strings.Trim(cell, "0123456789+-.,") == "" && !strings.HasSuffix(cell, "-") {
+	if cell == "" || isDigit(cell[0]) && isDigit(cell[len(cell)-1]) || strings.Trim(cell, "0123456789+-.,") == "" && !strings.HasSuffix(cell, "-") {
 		return cell, ""
 	}
 	number = cell

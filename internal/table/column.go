@@ -24,14 +24,17 @@ type series struct {
 func (g *grid) series(c int, kind Kind) *series {
 	s := &series{Column: Column{Field: Field{Name: g.header.cells[c], Kind: kind}}, c: c, doubt: -1}
 	cells, units, counts := make([]string, len(g.rows)), make([]string, len(g.rows)), map[string]int{}
+	usual := 0 // counts the commonest unit
 	for i, r := range g.rows {
 		if cell := r.cell(c); !isMissing(cell) {
 			cells[i], units[i] = cutUnit(cell)
 			if s.negated == "" && strings.HasPrefix(cells[i], "-") && strings.ContainsAny(cell[len(cell)-1:], ")-") {
 				s.negated = cell
 			}
-			if counts[units[i]]++; counts[units[i]] > counts[s.Unit] {
-				s.Unit = units[i]
+			if units[i] == s.Unit {
+				usual++
+			} else if counts[units[i]]++; counts[units[i]] > usual {
+				counts[s.Unit], s.Unit, usual = usual, units[i], counts[units[i]]
 			}
 			if s.Kind == "" {
 				s.Kind = kindOf(cells[i])
@@ -40,12 +43,13 @@ func (g *grid) series(c int, kind Kind) *series {
 	}
 	s.Kind = cmp.Or(s.Kind, Number)
 	pair := pairs[s.Kind]
+	s.readings = [2][]float64{make([]float64, len(cells)), make([]float64, len(cells))}
 	for i, cell := range cells {
 		a, b := math.NaN(), math.NaN()
-		if units[i] == s.Unit {
-			a, b = pair[0].parse(cell), pair[1].parse(cell)
+		if cell != "" && units[i] == s.Unit {
+			a, b = s.Kind.readings(cell)
 		}
-		s.readings[0], s.readings[1] = append(s.readings[0], a), append(s.readings[1], b)
+		s.readings[0][i], s.readings[1][i] = a, b
 		before := s.shows
 		switch {
 		case cell == "" || a == b || g.short(g.rows[i]) || g.rows[i].used() > len(g.header.cells):
@@ -191,6 +195,9 @@ func (g *grid) firstFault(s *series, values []float64) error {
 // others, in two columns or more and in half of those where it has a number.
 func (g *grid) endsInSums() bool {
 	last, sums, others := len(g.rows)-1, 0, 0
+	if last < 4 || isValue(g.rows[last].cells[0]) {
+		return false
+	}
 	isSum := func(values []float64) bool {
 		sum := 0.0
 		for _, v := range slices.DeleteFunc(slices.Clone(values[:last]), math.IsNaN) {
@@ -207,5 +214,5 @@ func (g *grid) endsInSums() bool {
 			others++
 		}
 	}
-	return last >= 4 && !isValue(g.rows[last].cells[0]) && sums >= max(2, others)
+	return sums >= max(2, others)
 }

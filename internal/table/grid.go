@@ -63,7 +63,7 @@ func readGrid(r io.Reader, f Format, names []string, minWidth int) (g *grid, err
 // which shows by a new title that has the header under it, or a gap above it and values below.
 func (g *grid) dropInterruptions(heading []string) error {
 	var comments, repeats []int
-	var kept []record
+	kept := g.rows[:0]
 	title, gap, previous := 0, false, g.header // The title's line is 0 until there is one.
 	for _, r := range g.rows {
 		repeated := g.header.line > 0 && slices.Equal(r.cells[:r.used()], heading)

@@ -38,6 +38,9 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 		if s.aligned && best.grid != nil && best.evidence[0] == len(wanted) && best.evidence[1] > 0 {
 			break // Blanks could not win.
 		}
+		if !s.aligned && minWidth > 1 && !strings.ContainsRune(text, s.mark) {
+			continue
+		}
 		records, err := s.split(text)
 		if err != nil {
 			return nil, err
@@ -88,10 +91,10 @@ func uncomment(r record) record {
 }
 
 func countNames(r record, wanted map[string]bool) int {
-	found := map[string]bool{}
+	var found []string
 	for _, cell := range r.cells {
-		if name := fold(cell); cell != "" && wanted[name] {
-			found[name] = true
+		if name := fold(cell); cell != "" && wanted[name] && !slices.Contains(found, name) {
+			found = append(found, name)
 		}
 	}
 	return len(found)

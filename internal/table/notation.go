@@ -38,7 +38,8 @@ func (k Kind) named(name string) notations {
 }
 
 func (k Kind) reads(cell string) bool {
-	return !math.IsNaN(pairs[k][0].parse(cell)) || !math.IsNaN(pairs[k][1].parse(cell))
+	first, second := k.readings(cell)
+	return !math.IsNaN(first) || !math.IsNaN(second)
 }
 
 // kindOf returns "" for a cell that is neither a number nor a date.
@@ -75,6 +76,51 @@ func numberParser(mark, group string) func(string) float64 {
 		}
 		return math.NaN()
 	}
+}
+
+// readings returns a cell's value in each notation of its kind.
+func (k Kind) readings(cell string) (first, second float64) {
+	if k == Number {
+		if point, comma, plain := plainReadings(cell); plain {
+			return point, comma
+		}
+	}
+	return pairs[k][0].parse(cell), pairs[k][1].parse(cell)
+}
+
+// plainReadings spares the commonest numbers the regular expressions. They have digits, and perhaps a minus and one mark between digits.
+func plainReadings(cell string) (point, comma float64, plain bool) {
+	digits, negative := strings.CutPrefix(cell, "-")
+	whole, at := 0.0, -1
+	for i := range len(digits) {
+		switch b := digits[i]; {
+		case isDigit(b):
+			whole = 10*whole + float64(b-'0')
+		case (b == '.' || b == ',') && at < 0 && i > 0 && i < len(digits)-1:
+			at = i
+		default:
+			return 0, 0, false
+		}
+	}
+	if negative {
+		whole = -whole
+	}
+	if at < 0 {
+		return whole, whole, digits != "" && len(digits) <= 15
+	}
+	// Up to 15 digits and their scale are exact, so their quotient is rounded as strconv would round it.
+	places := len(digits) - 1 - at
+	decimal, thousands := whole/math.Pow10(places), math.NaN()
+	if places == 3 && at <= 3 && digits[0] != '0' {
+		thousands = whole
+	}
+	if len(digits) > 16 {
+		decimal, _ = strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	}
+	if digits[at] == ',' {
+		return thousands, decimal, len(digits) < 100
+	}
+	return decimal, thousands, len(digits) < 100
 }
 
 var (

@@ -76,7 +76,7 @@ func (f Field) value(cell string) (float64, error) {
 	}
 	number, unit := cutUnit(cell)
 	pair := pairs[f.Kind]
-	v, other := pair[0].parse(number), pair[1].parse(number)
+	v, other := f.Kind.readings(number)
 	switch {
 	case math.IsNaN(v) && math.IsNaN(other):
 		return 0, fmt.Errorf("is not a %s", f.Kind)

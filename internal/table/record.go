@@ -79,7 +79,7 @@ func (s separator) split(text string) ([]record, error) {
 	}
 	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = s.mark, -1, true, s.aligned
-	var records []record
+	records := make([]record, 0, strings.Count(text, "\n")+1)
 	for {
 		rest := strings.TrimLeft(text[reader.InputOffset():], " \t\n")
 		cells, err := reader.Read()
@@ -91,9 +91,13 @@ func (s separator) split(text string) ([]record, error) {
 		}
 		r := record{cells: cells, quoted: strings.HasPrefix(rest, `"`)}
 		r.line, _ = reader.FieldPos(0)
-		r.end = r.line + strings.Count(strings.Join(cells, ""), "\n")
+		r.end = r.line
 		for c, cell := range cells {
+			if isTidy(cell) {
+				continue
+			}
 			_, below, _ := strings.Cut(cell, "\n")
+			r.end += strings.Count(cell, "\n")
 			r.swallowed = r.swallowed || strings.Count(below, string(s.mark)) >= max(1, len(cells)-1)
 			cells[c] = tidy(cell)
 		}
@@ -114,13 +118,23 @@ func (s separator) split(text string) ([]record, error) {
 // tidy trims a cell, composes its accents, narrows full-width letters and digits, and
 // makes each run of space within it, seen or unseen, one blank.
 func tidy(cell string) string {
-	if !strings.ContainsFunc(cell, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if isTidy(cell) {
 		return cell
 	}
 	words := strings.FieldsFunc(cell, func(r rune) bool {
 		return r == 0 || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) && !isJoiner(r)
 	})
 	return norm.NFC.String(width.Fold.String(strings.TrimFunc(strings.Join(words, " "), func(r rune) bool { return r == ' ' || isJoiner(r) })))
+}
+
+// isTidy is a quick test that most cells pass.
+func isTidy(cell string) bool {
+	for i := range len(cell) {
+		if cell[i] <= ' ' || cell[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // isJoiner tells the unseen characters that are part of a word's spelling, as in Persian and emoji.
