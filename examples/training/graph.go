@@ -53,6 +53,9 @@ func (g *graph) points(name string, cols int, start func() []float64) *G.Node {
 	return g.node(p, len(p.values)/cols, cols)
 }
 
+// zeros returns a vector to be trained that serves this graph alone.
+func (g *graph) zeros(name string, n int) *G.Node { return g.vector(name, make([]float64, n)) }
+
 // param finds a parameter by name, or else starts it.
 func (g *graph) param(name string, start func(*param)) *param {
 	p := g.trainer.find(name)

@@ -23,7 +23,7 @@ type group struct {
 // factors returns the groups as package graphs takes them.
 func (d data) factors() (factors []graphs.Group) {
 	for _, g := range d.groups {
-		factors = append(factors, graphs.Group{Levels: g.levels})
+		factors = append(factors, graphs.Group{Name: g.name, Levels: g.levels})
 	}
 	return factors
 }

@@ -31,7 +31,7 @@ func withGroups(m model) model {
 	}
 }
 
-// reml fits a linear mixed model by restricted maximum likelihood. Any fit to the whole table is its start.
+// reml fits a linear mixed model by restricted maximum likelihood.
 func reml(ctx context.Context, t *trainer, d data, whole *regression) (*regression, error) {
 	x := d.design(d.x)
 	if err := t.checkDesign(d, x); err != nil {
@@ -50,7 +50,7 @@ func reml(ctx context.Context, t *trainer, d data, whole *regression) (*regressi
 		return nil, err
 	}
 	g, r := t.newGraph(), new(regression)
-	trained, params := r.groupParams(g, d, whole)
+	params := g.zeros("deviations", m.Params())
 	f, err := m.REML(params)
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func reml(ctx context.Context, t *trainer, d data, whole *regression) (*regressi
 		units += math.Log(spread)
 	}
 	loss := G.Must(backsolve.Add(f.Loss, g.constant(units)))
-	if _, err := t.fitMixed(ctx, d, whole, loss, trained); err != nil {
+	if _, err := t.fitMixed(ctx, d, whole, loss, params); err != nil {
 		return nil, err
 	}
 	errs := G.Must(backsolve.Sqrt(quadraticForms(g.matrix("terms", d.terms()), f.Covariance)))
@@ -85,7 +85,8 @@ func quadraticForms(rows, a *G.Node) *G.Node {
 	return G.Must(backsolve.Sum(G.Must(backsolve.Mul(G.Must(backsolve.MatMul(rows, a)), rows)), 1))
 }
 
-// laplace fits a generalised linear mixed model by Laplace's approximation. Any fit to the whole table is its start, and it then has no errors.
+// laplace fits a generalised linear mixed model by Laplace's approximation. If it is given a fit to the whole table, it starts
+// from those weights, and finds no standard errors.
 func laplace(ctx context.Context, t *trainer, d data, whole *regression) (*regression, error) {
 	// What separates the target without groups does so with them, so this is a check as well as a start.
 	r, err := newton(ctx, t, d, nil)
@@ -105,14 +106,14 @@ func laplace(ctx context.Context, t *trainer, d data, whole *regression) (*regre
 		return nil, err
 	}
 	g := t.newGraph()
-	moves := g.node(&param{name: "coefficients", values: make([]float64, len(r.weights))}, len(r.weights))
+	moves := g.zeros("coefficients", len(r.weights))
 	weights := G.Must(backsolve.Add(g.vector("start", r.weights), G.Must(backsolve.MatMul(moves, g.matrix("root", root)))))
-	trained, params := r.groupParams(g, d, whole)
+	params := g.zeros("deviations", m.Params())
 	f, err := m.Laplace(params, G.Must(backsolve.MatMul(g.matrix("x", d.design(d.x)), weights)), t.family.density(g.vector("y", d.y)))
 	if err != nil {
 		return nil, err
 	}
-	result, err := t.fitMixed(ctx, d, whole, f.Loss, trained, moves)
+	result, err := t.fitMixed(ctx, d, whole, f.Loss, params, moves)
 	if err != nil {
 		return nil, err
 	}
@@ -137,23 +138,9 @@ func laplace(ctx context.Context, t *trainer, d data, whole *regression) (*regre
 	return r, err
 }
 
-// groupParams returns the node to train, and the model's parameters. A deviation's error falls as the root
-// of the number of its levels, so it is trained in that unit.
-func (r *regression) groupParams(g *graph, d data, whole *regression) (trained, params *G.Node) {
-	units := make([]float64, len(d.groups))
-	for i, group := range d.groups {
-		units[i] = 1 / math.Sqrt(float64(group.count))
-	}
-	if r.params = make([]float64, len(units)); whole != nil {
-		copy(r.params, whole.params)
-	}
-	trained = g.node(&param{name: "deviations", values: r.params}, len(units))
-	return trained, G.Must(backsolve.Mul(trained, g.vector("units", units)))
-}
-
 // fitMixed returns no result if the fit ended early. One that is only to be tested needs fewer digits.
 func (t *trainer) fitMixed(ctx context.Context, d data, whole *regression, loss *G.Node, params ...*G.Node) (*fit.Result, error) {
-	tolerance := 1e-9
+	tolerance := max(1e-9, 1e-11*float64(d.rows()))
 	if whole != nil {
 		tolerance = 1e-3
 	}
@@ -186,10 +173,10 @@ func (r *regression) readGroups(g *graph, d data, groups []graphs.Effects, other
 	return values, nil
 }
 
-// dropTraces makes 0 of a deviation that the descent left on its way there. That moves the log likelihood by about 10⁻⁵ at most.
+// dropTraces makes 0 of a deviation that the descent left on its way there. That moves the log likelihood by under 10⁻³.
 func (r *regression) dropTraces() {
 	for g, deviation := range r.deviations {
-		if deviation*deviation*floats.Sum(r.precisions) < 1e-5 {
+		if deviation*deviation*floats.Sum(r.precisions) < 1e-3 {
 			r.deviations[g] = 0
 			clear(r.effects[g])
 		}

@@ -26,7 +26,6 @@ type regression struct {
 	noise      float64   // of a normal target
 	deviations []float64 // of the groups
 	effects    [][]float64
-	params     []float64 // from which a fit to other rows can start
 }
 
 // regress fits the whole table and reports on it. A second fit, to some of the rows, is tested on the rest.

@@ -25,7 +25,7 @@ func Printable(text string) string {
 
 // isMissing tells an empty cell, one of punctuation alone, and the usual words for no value.
 func isMissing(cell string) bool {
-	if cell != "" && isDigit(cell[len(cell)-1]) {
+	if endsInDigit(cell) {
 		return false
 	}
 	return !strings.ContainsFunc(cell, func(r rune) bool { return r != ' ' && !unicode.IsPunct(r) }) ||
@@ -35,8 +35,13 @@ func isMissing(cell string) bool {
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
+func endsInDigit(text string) bool { return text != "" && isDigit(text[len(text)-1]) }
+
 // startsLikeValue is a quick test for a number or a date, however it ends.
 func startsLikeValue(cell string) bool {
+	if cell != "" && isDigit(cell[0]) {
+		return true
+	}
 	digits := strings.TrimLeftFunc(cell, func(r rune) bool { return strings.ContainsRune("+-−.,", r) || unicode.Is(unicode.Sc, r) })
 	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(digits, " -"))
 	return unicode.IsDigit(first)
@@ -58,7 +63,7 @@ var (
 // cutUnit parts a number from a currency sign, a percent sign, or a short unit after a blank.
 // It puts a negative number's sign first, and returns any other cell whole.
 func cutUnit(cell string) (number, unit string) {
-	if cell == "" || isDigit(cell[0]) && isDigit(cell[len(cell)-1]) || strings.Trim(cell, "0123456789+-.,") == "" && !strings.HasSuffix(cell, "-") {
+	if cell == "" || isDigit(cell[0]) && endsInDigit(cell) || strings.Trim(cell, "0123456789+-.,") == "" && !strings.HasSuffix(cell, "-") {
 		return cell, ""
 	}
 	number = cell

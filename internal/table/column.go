@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/backsolve/backsolve/internal/cpu/parallel"
 )
 
 // A series is a column of numbers or dates, read in both notations of its kind until settle chooses one.
@@ -72,12 +75,14 @@ func (g *grid) series(c int, kind Kind) *series {
 // survey reads every column of values, so that what one shows does not depend on its being chosen.
 func (g *grid) survey() {
 	g.columns = make([]*series, len(g.header.cells))
-	for c := range g.columns {
+	parallel.Each(len(g.columns), runtime.GOMAXPROCS(0), func(c int) {
 		if g.mostly(c, isValue) {
 			g.columns[c] = g.series(c, "")
-			if s := g.columns[c]; !s.spoiled && s.shows.single() {
-				g.shows |= s.shows
-			}
+		}
+	})
+	for _, s := range g.columns {
+		if s != nil && !s.spoiled && s.shows.single() {
+			g.shows |= s.shows
 		}
 	}
 }

@@ -21,10 +21,7 @@ type grid struct {
 	asked, shows notations // those that flags name, and those that some column cannot do without
 }
 
-var (
-	newlines   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-	totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|mean|average):?$`)
-)
+var totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|mean|average):?$`)
 
 // readGrid finds the table in a file, whose header has some of the names and minWidth
 // cells or more.

@@ -33,6 +33,7 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 	for _, name := range names {
 		wanted[fold(tidy(name))] = true
 	}
+	numbered := slices.ContainsFunc(names, func(name string) bool { return endsInDigit(tidy(name)) })
 	var best, likeliest guess // The second serves the message, should no row have a name.
 	for _, s := range slices.Concat(delimiters, blanks) {
 		if s.aligned && best.grid != nil && best.evidence[0] == len(wanted) && best.evidence[1] > 0 {
@@ -59,7 +60,7 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 				return &grid{separator: s, above: records[:i], header: uncomment(r), rows: records[i+1:]}
 			}
 			if width >= minWidth && (!s.aligned || 2*rows >= max(1, len(records)-i-1)) {
-				if named := countNames(uncomment(r), wanted); named > 0 {
+				if named := countNames(uncomment(r), wanted, numbered); named > 0 {
 					best.keepBetter([]int{named, delimited, support, s.rank, width}, build)
 				} else if !r.hasValue() {
 					likeliest.keepBetter([]int{min(support, 1), min(width, 2), support, width}, build)
@@ -90,10 +91,14 @@ func uncomment(r record) record {
 	return r
 }
 
-func countNames(r record, wanted map[string]bool) int {
+// countNames passes over cells that end in a digit, as most do, unless some name is so numbered.
+func countNames(r record, wanted map[string]bool, numbered bool) int {
 	var found []string
 	for _, cell := range r.cells {
-		if name := fold(cell); cell != "" && wanted[name] && !slices.Contains(found, name) {
+		if cell == "" || !numbered && endsInDigit(cell) {
+			continue
+		}
+		if name := fold(cell); wanted[name] && !slices.Contains(found, name) {
 			found = append(found, name)
 		}
 	}

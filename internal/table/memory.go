@@ -36,19 +36,20 @@ func (f footprint) check() error {
 
 // readText decodes a file, and ends its lines with \n. It checks as it goes, since a pipe has no size.
 func readText(r io.Reader) (string, error) {
+	var text strings.Builder
 	if file, ok := r.(*os.File); ok {
 		if info, err := file.Stat(); err == nil {
 			if err := (footprint{text: float64(info.Size())}).check(); err != nil {
 				return "", err
 			}
+			text.Grow(int(info.Size()))
 		}
 	}
-	var text strings.Builder
 	r = transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	for {
 		_, err := io.CopyN(&text, r, 1<<20)
 		if errors.Is(err, io.EOF) {
-			return newlines.Replace(text.String()), nil
+			return strings.ReplaceAll(strings.ReplaceAll(text.String(), "\r\n", "\n"), "\r", "\n"), nil
 		}
 		if err = errors.Join(err, footprint{text: float64(text.Len())}.check()); err != nil {
 			return "", err
