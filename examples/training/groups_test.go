@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -108,6 +109,7 @@ func TestUnseenLevelIsOfThePopulation(t *testing.T) {
 func TestLabelsAreText(t *testing.T) {
 	for _, c := range []struct{ groups, table, want string }{
 		{"g", "g,y / 7,1 / 007,2 / 7.0,4 / 7,2 / 007,5 / 7.0,3", "g is a group of 3 levels\n"},
+		{"g", "g,y / 7,1 / 007,2 / 7,2 / 007,5", `"007" and "7" are different levels`},
 		{"g", "g,y / 1.1,1 / 1.10,2 / 1/2/2003,4 / 1.1,2 / 1.10,5 / 12345678901234567890,3 / 12345678901234567891,3", "g is a group of 5 levels\n"},
 		{"g", "g,y / Ann,1 / ann,2 / Ann,4 / Bob,2 / ,5 / NA,3 / Bob,7", "missing values: 2, the first on line 6\ng is a group of 2 levels\n"},
 		{"g", "id,g,y / 1,1,1 / 2,1,2 / 3,2,4 / 4,2,2", "4 rows; predicting y from g\n"},
@@ -124,6 +126,16 @@ func TestLabelsAreText(t *testing.T) {
 		var notices strings.Builder
 		if err := run(t.Context(), []string{"-load", model, "-predict", lines(t, c.table)}, io.Discard, &notices); err != nil || strings.Contains(notices.String(), "unseen") {
 			t.Errorf("%s: predicting it gives %v, %s", c.table, err, &notices)
+		}
+	}
+}
+
+func TestLabelsThatPandasRewroteAreFound(t *testing.T) {
+	for _, point := range []string{"", ".0"} {
+		model, _ := fitted(t, fmt.Sprintf("g,y / 1%s,1 / 1%[1]s,2 / 2%[1]s,7 / 2%[1]s,9", point), "-groups", "g")
+		p := predictions(t, output(t, "-load", model, "-predict", lines(t, "g / 1 / 1.0 / 01 / 3")))
+		if p[0][1] != p[1][1] || p[2][1] != p[3][1] || p[0][1] == p[2][1] {
+			t.Errorf("got %v", p)
 		}
 	}
 }

@@ -28,7 +28,7 @@ const (
 	plotWidth, panelHeight = 11 * vg.Inch, 3 * vg.Inch
 	plotMargin             = 4 * vg.Millimeter
 	curvePoints            = 1000
-	bandPoints             = 200
+	bandPoints             = 50
 	mostDots               = 10_000
 )
 
@@ -157,7 +157,7 @@ func (t *trainer) plotFit(d data, fitted saved.Predictor) (*plot.Plot, error) {
 		return p, nil
 	}
 	// Zeros and ones show little, so the share of ones among neighbours is drawn too.
-	shares, err := plotter.NewScatter(runMeans(observed, min(20, max(1, d.rows()/20))))
+	shares, err := plotter.NewScatter(runMeans(observed, min(20, max(1, d.rows()/30))))
 	if err != nil {
 		return nil, err
 	}

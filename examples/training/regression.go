@@ -40,7 +40,8 @@ func (t *trainer) regress(ctx context.Context, d data) (keep func() (saved.Predi
 	}
 	closing := ""
 	if heldOut.rows() > 0 {
-		part, err := t.estimate(ctx, t, train, r)
+		trial := *t // Its curve is not for the plot.
+		part, err := t.estimate(ctx, &trial, train, r)
 		if err == nil && ctx.Err() == nil {
 			closing, err = t.testRegression(part, train, heldOut)
 		}

@@ -69,7 +69,7 @@ func TestRegressionsAgreeWithR(t *testing.T) {
 // With one category, a level's estimate is its own mean. The log odds of 3 in 4 have the variance 1/3 + 1/1.
 func TestProbabilityAndItsInterval(t *testing.T) {
 	rows := lines(t, "x / a")
-	for _, words := range [][2]string{{"0", "1"}, {"no", "yes"}, {"FALSE", "TRUE"}, {"-1", "1.0"}, {"2", "10"}, {"f", "T"}} {
+	for _, words := range [][2]string{{"0", "1"}, {"no", "yes"}, {"FALSE", "TRUE"}, {"-1", "1.0"}, {"2", "10"}, {"f", "T"}, {"n", "y"}} {
 		table := strings.NewReplacer("0", words[0], "1", words[1], "O", strings.ToUpper(words[0])).Replace("x,y / a,1 / a,O / a,1 / a,1 / b,0 / b,1 / b,0 / b,")
 		var out, report strings.Builder
 		if err := run(t.Context(), []string{"-model", "logistic", "-data", lines(t, table), "-target", "y", "-features", "x", "-predict", rows}, &out, &report); err != nil {

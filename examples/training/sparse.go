@@ -26,7 +26,7 @@ var sparseGP = model{
 	},
 	pilot:      &sparsePilot,
 	sampleRows: func(s settings) int { return max(10_000, 5*s.inducing) },
-	rowGain:    1e-5,
+	rowGain:    2e-5,
 	forecasts:  true,
 	score:      func(loss float64) float64 { return -loss },
 	scoreName:  "lower bound on the log marginal likelihood",
@@ -38,7 +38,7 @@ var sparseGP = model{
 // matter and on what scale, which says where the inducing points should start.
 var sparsePilot = func() model {
 	m := gaussianProcess(2, smoothPrior)
-	m.sampleRows, m.rowGain = func(settings) int { return 1000 }, 1e-5
+	m.sampleRows, m.rowGain = func(settings) int { return 1000 }, 2e-5
 	return m
 }()
 

@@ -36,6 +36,34 @@ func (g *grid) findGroups(names []string) (groups []Field, err error) {
 	return groups, nil
 }
 
+// respelled turns 7 into 7.0 and back, since pandas writes a column of whole numbers so if it has a gap. It returns "" for another label.
+func respelled(label string) string {
+	switch digits, pointed := strings.CutSuffix(label, ".0"); {
+	case digits == "" || strings.Trim(digits, "0123456789") != "":
+		return ""
+	case pointed:
+		return digits
+	default:
+		return digits + ".0"
+	}
+}
+
+// noteLikeNumbers names the first two labels that are one number, as when a spreadsheet has rewritten a part of a column.
+func (g *grid) noteLikeNumbers(group Field) {
+	labels := map[int]string{}
+	for _, label := range group.Levels {
+		n, whole := wholeNumber(label)
+		if !whole {
+			continue
+		}
+		if other, seen := labels[n]; seen {
+			g.notef("in %q, %.40q and %.40q are different levels; if they are one, write them alike", group.Name, other, label)
+			return
+		}
+		labels[n] = label
+	}
+}
+
 // nest makes a level of each label within each level of outer.
 func (c *Column) nest(outer Column) {
 	type pair struct{ outer, label int }

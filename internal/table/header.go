@@ -61,7 +61,11 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 			}
 			if width >= minWidth && (!s.aligned || 2*rows >= max(1, len(records)-i-1)) {
 				if named := countNames(uncomment(r), wanted, numbered); named > 0 {
-					best.keepBetter([]int{named, delimited, support, s.rank, width}, build)
+					evidence := []int{named, delimited, support, s.rank, width, 0}
+					if rows == 0 && minWidth > 1 { // Among words alone, a level may be spelled as the target is.
+						evidence[5] = -i
+					}
+					best.keepBetter(evidence, build)
 				} else if !r.hasValue() {
 					likeliest.keepBetter([]int{min(support, 1), min(width, 2), support, width}, build)
 				}

@@ -55,7 +55,11 @@ func (r *Reader) level(values []float64, j int, cell string) (float64, error) {
 	if r.fields[j].Within != "" {
 		key.outer = int(values[outerOf(r.fields, j)])
 	}
-	switch position, known := r.levels[j][key]; {
+	position, known := r.levels[j][key]
+	if !known && r.fields[j].Kind == Group {
+		position, known = r.levels[j][level{key.outer, respelled(cell)}]
+	}
+	switch {
 	case known:
 		return position, nil
 	case lacksLevel(cell):

@@ -122,6 +122,7 @@ func Read(r io.Reader, o Options) (*Table, error) {
 	grouping := t.Features[len(t.Features)-len(groups):]
 	for j := range groups {
 		grouping[j].Kind = Group
+		g.noteLikeNumbers(grouping[j].Field)
 		if outer := outerOf(groups, j); outer >= 0 {
 			grouping[j].nest(grouping[outer])
 		}
