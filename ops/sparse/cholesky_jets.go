@@ -43,23 +43,28 @@ func (p point) cotangents(own int, gradient func(p point) *ops.Expr, others ...*
 }
 
 // A selectedInverse is the primitive for the gradient of the log determinant.
-type selectedInverse struct{ check system.Check }
+type selectedInverse struct {
+	checked bool
+	call    string `key:"-"` // So InverseDiagonal and the gradient of LogDet share one, and an error names either.
+}
+
+func (s selectedInverse) check() system.Check { return system.Check{On: s.checked, Call: s.call} }
 
 func (p point) selectedInverse() *ops.Expr {
-	return formula.New(selectedInverse{p.check}, formula.SpecOf(p.values), p.operands()...)
+	return formula.New(selectedInverse{p.check.On, p.check.Call}, formula.SpecOf(p.values), p.operands()...)
 }
 
 func (selectedInverse) Traits() formula.Traits { return onFactors("SparseLogDetGrad") }
 
 func (s selectedInverse) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
-	return withFactors(env, out, in, s.check, func(f backend.SparseFactors, in []backend.Array) (backend.Array, error) {
-		return f.LogDetGrad(in, s.check.On)
+	return withFactors(env, out, in, s.check(), func(f backend.SparseFactors, in []backend.Array) (backend.Array, error) {
+		return f.LogDetGrad(in, s.checked)
 	})
 }
 
 // Rule uses that the cost is the log determinant, differentiated along G too.
 func (s selectedInverse) Rule(in, _, g []*ops.Expr) []*ops.Expr {
-	p := pointOf(in, 0, s.check)
+	p := pointOf(in, 0, s.check())
 	return p.along(g[0]).cotangents(len(p.directions), point.selectedInverse)
 }
 

@@ -33,7 +33,7 @@ func (a Matrix) halvedOnDiagonal(values *ops.Expr) *ops.Expr {
 }
 
 // LowerGram returns the lower triangle of Aᴴ·diag(w)·A, for weights w of shape (..., m). Their batch axes broadcast with A's.
-// It is several times as fast as two calls of [Product], and a loop that changes only w multiplies A's entries together once.
+// It has fewer terms than two calls of [Product], and a loop that changes only w multiplies A's entries together once.
 func LowerGram(a Matrix, w *ops.Expr) Matrix {
 	defer formula.In("sparse.LowerGram")
 	formula.SameType(a.made().values, w)
