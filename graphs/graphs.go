@@ -1,5 +1,6 @@
 // Package graphs adds ready-made statistical models to a Gorgonia graph: multivariate
-// normals, ridge regression, Gaussian processes, local linear regression and state-space models.
+// normals, ridge regression, Gaussian processes, local linear regression, state-space models,
+// and latent Gaussian models such as mixed models and spatial fields.
 //
 // Each is a call on nodes of its twin in package [formulas], which has the model itself and
 // its conventions in full. Use the twin inside a compiled function or a loop.

@@ -14,10 +14,13 @@ import (
 	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/cuda"
 	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cudatest"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/loop"
 	"github.com/backsolve/backsolve/ops/sparse"
+	"github.com/backsolve/backsolve/vjp"
 )
 
 // A field has five observations of three unknowns. Its precision has an entry above the diagonal, which is never read.
@@ -173,6 +176,29 @@ func TestLatentModelsTakeBatchesAndFloat32(t *testing.T) {
 			for i, got := range results(name, typ, 0, 2) {
 				expect(t, fmt.Sprint(name, " in ", typ), got, slices.Concat(a[i], b[i]), tolerance)
 			}
+		}
+	}
+}
+
+// A loop over offsets has the values and gradients of their batch. With no observation, the loss is 0.
+func TestLatentIsAFormula(t *testing.T) {
+	for _, design := range []*sparse.Pattern{fieldDesign, must(sparse.NewPattern(0, 3, nil, nil))} {
+		count, _ := design.Dims()
+		out := must(ops.Compile("Loop", func(in exprs) exprs {
+			offsets := ops.Slice(in[0], 1, 0, count)
+			loss := func(offset *ops.Expr) *ops.Expr {
+				return formulas.Latent{
+					Design: sparse.New(design, ops.Literal(fieldZ[:design.Len()])), Precision: sparse.New(fieldPrecision, ops.Literal(fieldQ)),
+					Offset: offset, Density: formulas.Poisson(ops.Literal(ones(count))),
+				}.Laplace().Loss
+			}
+			_, each := loop.Scan(func(_, x exprs) (_, y exprs) { return nil, exprs{loss(x[0])} }, nil, exprs{offsets})
+			return exprs{each[0], loss(offsets), vjp.Grad(ops.Sum(each[0]), in[0])[0], vjp.Grad(ops.Sum(loss(offsets)), in[0])[0]}
+		}).Call(variable(G.NewGraph(), []float64{1, 2, 0, -1, 3, -4, 0, 1, 2, 2}, 2, 5).Value()))
+		expect(t, "losses", elements(out[0]), elements(out[1]), 1e-12)
+		expect(t, "gradients", elements(out[2]), elements(out[3]), 1e-10)
+		if loss := elements(out[0])[0]; (loss == 0) != (count == 0) {
+			t.Errorf("%d observations have the loss %v", count, loss)
 		}
 	}
 }

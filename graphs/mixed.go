@@ -44,7 +44,8 @@ func NewMixed(groups ...Group) (*Mixed, error) {
 	return (*Mixed)(m), err
 }
 
-// Params is the number of parameters that set the groups' covariances. They are any real numbers, and zeros are a good start.
+// Params is the number of parameters that set the groups' covariances. They are any real numbers.
+// Start them at 0: their origin and units suit the model's own data, so they need no scaling, and do not carry over to other data.
 func (m *Mixed) Params() int { return (*formulas.Mixed)(m).Params() }
 
 // A MixedFit is a [Mixed] model at some parameters.
@@ -76,7 +77,8 @@ func NewLinearMixed(y []float64, columns [][]float64, groups ...Group) (*LinearM
 	return (*LinearMixed)(m), err
 }
 
-// Params is the number of parameters that set the groups' covariances, relative to the noise. They are any real numbers, and zeros are a good start.
+// Params is the number of parameters that set the groups' covariances, relative to the noise. They are any real numbers.
+// Start them at 0: their origin and units suit the model's own data, so they need no scaling, and do not carry over to other data.
 func (m *LinearMixed) Params() int { return (*formulas.LinearMixed)(m).Params() }
 
 // A LinearMixedFit is a [LinearMixed] model at some parameters, with the coefficients and the noise that are best there.

@@ -33,6 +33,10 @@ func outputsOf(nodes ...*G.Node) (values [][]float64) {
 	vm := must(backsolve.NewMachine(nodes[0].Graph(), backsolve.MachineConfig{Outputs: nodes}))
 	must(0, vm.RunAll())
 	for _, n := range nodes {
+		if slices.Contains(n.Shape(), 0) { // An empty tensor's Data panics.
+			values = append(values, nil)
+			continue
+		}
 		values = append(values, slices.Clone(elements(n.Value())))
 	}
 	return values
@@ -248,6 +252,12 @@ func TestALevelMayHaveNoRows(t *testing.T) {
 	want["modes3"] = slices.Insert(want["modes3"], 0, 0, 0)
 	want["variances3"] = slices.Insert(want["variances3"], 0, deviations[0]*deviations[0], deviations[1]*deviations[1])
 	got.agree(t, "reml", want, 2e-6)
+}
+
+// Without columns, the levels' means have the variance of the effects, plus that of the noise over the rows to a level.
+func TestLinearMixedNeedsNoColumns(t *testing.T) {
+	got := must(fitLinear(t, reml, []float64{2, 4, -6, -4, 0, 2}, nil, graphs.Group{Levels: []int{0, 0, 1, 1, 2, 2}}))
+	got.agree(t, "no columns", figures{"noise": {math.Sqrt2}, "deviations1": {math.Sqrt(35.0/3 - 1)}, "coefficients": {}}, 1e-6)
 }
 
 func TestMixedModelsRefuseTheirData(t *testing.T) {

@@ -19,8 +19,8 @@ type Effects struct {
 // factors returns each group's Λ, of shape (..., k, k).
 //
 // With m rows to a level, an effect's deviation is sinh(t)/√m, for any real t. So a variance of 0 lies inside the range, where the loss is
-// smooth, and a large one is on a logarithmic scale. A balanced design has a curvature in t near twice the levels, whatever the variance, and
-// half that in the rest of the row, if that is in units of cosh(t)/√m. The parameters are scaled to match, which saves an optimizer most of its steps.
+// smooth, and a large one is on a logarithmic scale. In a balanced design the loss's curvature in t is twice the levels, times tanh² t. It is half that
+// in the rest of Λ's row, in units of cosh(t)/√m. The parameters are scaled to have about equal curvatures, which saves an optimizer most of its steps.
 func (all groups) factors(params *ops.Expr) []*ops.Expr {
 	checkReal(params)
 	vectors("the parameters", params, all.params())
@@ -41,8 +41,8 @@ func (g group) rowsPerLevel() float64 { return float64(len(g.levels)) / float64(
 // leastStart is the least t to start from. The loss is level at t = 0, so this is no round distance from there, lest a step land on it.
 const leastStart = 0.6180339887
 
-// effects reads a group's from its Λ, from u, and from the gradient of log det H in its blocks of H, (..., levels, k, k), where H is the
-// precision of u. That gradient is the lower triangle of u's covariance, doubled off the diagonal. All are relative to a deviation, of shape (...).
+// effects describes a group, given its Λ and the mode of u. Blocks is the gradient of log det H in the group's diagonal blocks, (..., levels, k, k), where H is
+// the precision of u. That is the lower triangle of u's covariance, doubled off the diagonal. Λ and H are in units of a deviation, of shape (...).
 func (g group) effects(lambda, u, blocks, deviation *ops.Expr) Effects {
 	l := trsm.Solve(literal(lambda, g.r, g.k, g.k), lambda, ops.Upper, ops.Matrix)
 	lengths := column(ops.Norm(l, -1))

@@ -3,7 +3,8 @@
 // twin has a node. Like any formula it returns no error: a mistake in it is the error of its build.
 //
 // Each is differentiable in every input, to any order, and is made of backsolve's ops
-// alone, so on a GPU its values stay on the device. Inputs are all float32 or all float64.
+// alone, so on a GPU its values stay on the device, but for sparse factorizations.
+// Inputs are all float32 or all float64.
 //
 // In the shapes given here, "..." stands for batch axes, which broadcast as in NumPy.
 // Points are the rows of a matrix, (..., n, d), and their targets are (..., n).

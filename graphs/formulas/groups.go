@@ -18,6 +18,7 @@ type Group struct {
 
 // Levels numbers the rows' distinct labels from 0, in the order of their first appearance. Given several columns it numbers
 // their combinations, so Levels(school, class) is classes nested in schools. It returns nil if the columns differ in length.
+// Labels are compared by ==, so each NaN is a level of its own.
 func Levels[T comparable](columns ...[]T) []int {
 	type key struct {
 		outer int

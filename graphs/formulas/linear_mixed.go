@@ -77,7 +77,8 @@ func newLinearMixed(y []float64, columns [][]float64, given []Group) (m *LinearM
 	return m, err
 }
 
-// Params is the number of parameters that set the groups' covariances, relative to the noise. They are any real numbers, and zeros are a good start.
+// Params is the number of parameters that set the groups' covariances, relative to the noise. They are any real numbers.
+// Start them at 0: their origin and units suit the model's own data, so they need no scaling, and do not carry over to other data.
 func (m *LinearMixed) Params() int { return m.groups.params() }
 
 // A LinearMixedFit is a [LinearMixed] model at some parameters, with the coefficients and the noise that are best there.
@@ -106,7 +107,7 @@ func (m *LinearMixed) ML(params *ops.Expr) LinearMixedFit {
 //
 //	criterion = log det H + ν·(1 + log(2π·t²/ν))
 //
-// where ν = n. REML has ν = n − p, and adds the logarithms of the squares of the other pivots (Bates and others, 2015, §3.4).
+// where ν = n. REML has ν = n − p, and adds the logarithms of the squares of the other pivots (Bates and others, 2015).
 func (m *LinearMixed) fit(name string, params *ops.Expr, restricted bool) LinearMixedFit {
 	if m == nil || m.groups == nil {
 		ops.Failf("the model is not set; make one with NewLinearMixed")

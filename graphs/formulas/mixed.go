@@ -65,7 +65,8 @@ func (p *places) addBlock(g group, gLevel int, h group, hLevel int) {
 	}
 }
 
-// Params is the number of parameters that set the groups' covariances. They are any real numbers, and zeros are a good start.
+// Params is the number of parameters that set the groups' covariances. They are any real numbers.
+// Start them at 0: their origin and units suit the model's own data, so they need no scaling, and do not carry over to other data.
 func (m *Mixed) Params() int { return m.groups.params() }
 
 // A MixedFit is a [Mixed] model at some parameters.

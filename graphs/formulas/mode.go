@@ -39,8 +39,8 @@ func (p posterior) search() *ops.Expr {
 			point:  u,
 			rounds: taken,
 			exact:  moved,
-			found:  ops.Maximum(s[found], all(s[active], done)),
-			active: all(s[active], not(done), ops.Maximum(moved, s[exact]), below(taken, maxFactorizations)),
+			found:  ops.Maximum(s[found], and(s[active], done)),
+			active: and(s[active], not(done), ops.Maximum(moved, s[exact]), below(taken, maxFactorizations)),
 		}
 	}, []*ops.Expr{point: p.zero, rounds: no, exact: not(no), found: no, active: not(no)}, maxFactorizations)
 	return ifPositive(p.name, s[point], s[found], func(batch []int, _ int) string {
@@ -75,9 +75,9 @@ func (p posterior) round(u, exact, active *ops.Expr) (reached, first, last *ops.
 		next, score := at(ops.Add(s[point], ops.Mul(column(s[part]), s[step])))
 		// Near the mode the gain is lost in rounding, so the slope along the step judges it (Hager and Zhang, 2005).
 		gains := ops.Less(ops.Scale(ops.Mul(s[part], s[decrement]), 1e-4), ops.Sub(next[height], s[height]))
-		levels := all(below(s[decrement], 1), ops.Less(ops.Scale(s[decrement], -0.5), dot(score, s[step])))
-		accepted := all(s[going], ops.Maximum(gains, levels), below(ops.Add(next[decrement], ops.Abs(next[height])), math.Inf(1)))
-		fast := all(ops.Less(ops.Scale(next[decrement], contraction), s[decrement]), not(below(next[decrement], settled(u))))
+		levels := and(below(s[decrement], 1), ops.Less(ops.Scale(s[decrement], -0.5), dot(score, s[step])))
+		accepted := and(s[going], ops.Maximum(gains, levels), below(ops.Add(next[decrement], ops.Abs(next[height])), math.Inf(1)))
+		fast := and(ops.Less(ops.Scale(next[decrement], contraction), s[decrement]), not(below(next[decrement], settled(u))))
 		retries := not(ops.Maximum(below(s[part], shortestStep), below(s[decrement], math.Sqrt(u.Type().Epsilon()))))
 		return []*ops.Expr{
 			point:     ops.Where(column(accepted), next[point], s[point]),
@@ -85,9 +85,9 @@ func (p posterior) round(u, exact, active *ops.Expr) (reached, first, last *ops.
 			step:      ops.Where(column(accepted), next[step], s[step]),
 			decrement: ops.Where(accepted, next[decrement], s[decrement]),
 			part:      ops.Where(accepted, accepted, ops.Scale(s[part], 0.5)),
-			going:     all(s[going], ops.Where(accepted, fast, retries)),
+			going:     and(s[going], ops.Where(accepted, fast, retries)),
 		}
-	}, append(start, active, all(active, below(first, math.Inf(1)))), math.MaxInt)
+	}, append(start, active, and(active, below(first, math.Inf(1)))), math.MaxInt)
 	return s[point], first, ops.Add(s[decrement], ops.Scale(first, 0))
 }
 
@@ -95,7 +95,7 @@ func (p posterior) round(u, exact, active *ops.Expr) (reached, first, last *ops.
 
 func not(flag *ops.Expr) *ops.Expr { return ops.Sub(constant(flag, 1), flag) }
 
-func all(flag *ops.Expr, others ...*ops.Expr) *ops.Expr {
+func and(flag *ops.Expr, others ...*ops.Expr) *ops.Expr {
 	for _, other := range others {
 		flag = ops.Mul(flag, other)
 	}
