@@ -157,12 +157,13 @@ func choleskyCorner[T backend.Number](n int, u Mat[T]) int {
 
 // Cholesky works on the upper factor, in rows, as the blocked algorithm does.
 func (b *small[T]) Cholesky(out, a backend.Array, upper, check bool) func() error {
-	_, n, _, ok := single[T](a)
-	if !ok {
-		return nil
-	}
-	result, work := backend.Slice[T](out), b.scratch.Take(n*n)
-	given, tile, from, to, outside := backend.Slice[T](a), RowMajor(work, 0, n), upperRows(n, !upper), upperRows(n, false), otherTriangle(n, upper)
+	return b.each(func(m []member[T]) func() error { return b.cholesky(m[0].data, m[1], upper, check) }, out, a)
+}
+
+func (b *small[T]) cholesky(result []T, a member[T], upper, check bool) func() error {
+	n := a.rows
+	work := b.scratch.Take(n * n)
+	given, tile, from, to, outside := a.data, RowMajor(work, 0, n), upperRows(n, !upper), upperRows(n, false), otherTriangle(n, upper)
 	return func() error {
 		for i, position := range from {
 			work[to[i]] = given[position]
@@ -174,7 +175,7 @@ func (b *small[T]) Cholesky(out, a backend.Array, upper, check bool) func() erro
 			pivot = b.e.choleskyTile(n, tile)
 		}
 		if pivot != NoPivot {
-			return failed(result, pivot, check)
+			return failed(result, a.index, pivot, check)
 		}
 		for i, position := range from {
 			result[position] = work[to[i]]

@@ -148,12 +148,13 @@ func reverseCorner[T backend.Number](u Triangle[T], x Mat[T]) {
 }
 
 func (b *small[T]) CholeskyGrad(out, factor, cotangent backend.Array, upper bool) func() error {
-	x, n, _, ok := single[T](out)
-	if !ok {
-		return nil
-	}
-	u := Triangle[T]{RowMajor(backend.Slice[T](factor), 0, n).TransposedIf(!upper), n, true, ConjIf(!upper, kernel.ConjA)}
-	result, given, from, to := backend.Slice[T](out), backend.Slice[T](cotangent), upperRows(n, !upper), upperRows(n, false)
+	return b.each(func(m []member[T]) func() error { return b.choleskyGrad(m[0], m[1], m[2].data, upper) }, out, factor, cotangent)
+}
+
+func (b *small[T]) choleskyGrad(out, factor member[T], given []T, upper bool) func() error {
+	x, n, result := out.mat(), out.rows, out.data
+	u := Triangle[T]{factor.mat().TransposedIf(!upper), n, true, ConjIf(!upper, kernel.ConjA)}
+	from, to := upperRows(n, !upper), upperRows(n, false)
 	half, conjugate := scalar.New[T](0.5, 0), !upper && scalar.IsComplex[T]()
 	return func() error {
 		for i, position := range from {

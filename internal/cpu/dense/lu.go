@@ -196,17 +196,21 @@ func (e *engine[T]) separateLU(f *lanes.LU, s []int) *luBatch[T] {
 }
 
 func (b *small[T]) LU(out *backend.Array, a backend.Array) func() error {
-	matrix, n, _, ok := single[T](a)
-	if !ok {
+	count, n, data := host.BatchSize(a.Shape), host.Columns(a), backend.Slice[T](a)
+	if count > b.few {
 		return nil
 	}
-	factors := b.e.newLUBatch(1, n)
+	factors := b.e.newLUBatch(count, n)
 	out.Handle = factors
-	f, limits, room := factors.member(0), backend.FullBand(n).Screen(a.Type), b.scratch.Take(b.e.ScreeningRoom(n))
+	limits, room := backend.FullBand(n).Screen(a.Type), b.scratch.Take(b.e.ScreeningRoom(n))
 	return func() error {
-		if factors.Review = (Review[T]{}); b.e.factorScreened(f, matrix, limits, room, 1) != Sound {
-			factors.Review = b.e.reviewLU([]lanes.Suspect{{Pivot: *f.bad}}, backend.Slice[T](a), n)
+		var suspects []lanes.Suspect
+		for i := range count {
+			if f := factors.member(i); b.e.factorScreened(f, RowMajor(data, i*n*n, n), limits, room, 1) != Sound {
+				suspects = append(suspects, lanes.Suspect{Member: i, Pivot: *f.bad})
+			}
 		}
+		factors.Review = b.e.reviewLU(suspects, data, n)
 		return nil
 	}
 }

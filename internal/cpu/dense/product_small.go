@@ -8,37 +8,34 @@ import (
 )
 
 func (b *small[T]) Product(out backend.Array, p backend.Product, factors ...backend.Array) func() error {
-	var calls []func() error
-	mode := ConjIf(p.A.Conjugates(), kernel.ConjA) | ConjIf(p.B.Conjugates(), kernel.ConjB)
-	for i := 0; i < len(factors); i += 2 {
-		x, rows, cols, okX := single[T](factors[i])
-		y, _, _, okY := single[T](factors[i+1])
-		if !okX || !okY {
-			return nil
+	conj, started := ConjIf(p.A.Conjugates(), kernel.ConjA)|ConjIf(p.B.Conjugates(), kernel.ConjB), map[int]kernel.Mode{}
+	multiply := b.each(func(m []member[T]) func() error {
+		var calls []func() error
+		for c, pairs := m[0], m[1:]; len(pairs) > 0; pairs = pairs[2:] {
+			_, k := p.A.Dims(pairs[0].rows, pairs[0].cols)
+			x, y := pairs[0].mat().TransposedIf(p.A.Transposes()), pairs[1].mat().TransposedIf(p.B.Transposes())
+			calls = append(calls, b.multiplication(c, x, y, k, p.Scale, conj|started[c.index]))
+			started[c.index] = kernel.Add
 		}
-		_, k := p.A.Dims(rows, cols)
-		calls = append(calls, b.multiplication(out, x.TransposedIf(p.A.Transposes()), y.TransposedIf(p.B.Transposes()), k, p.Scale, mode))
-		mode |= kernel.Add
-	}
-	if len(calls) == 1 && p.Mask == backend.Full {
-		return calls[0]
+		return inTurn(calls)
+	}, append([]backend.Array{out}, factors...)...)
+	if multiply == nil || p.Mask == backend.Full {
+		return multiply
 	}
 	lo, hi := p.Mask.Band(out.Size())
 	result, outside := backend.Slice[T](out), host.OutsideBand(out.Shape, lo, hi)
 	return func() error {
-		for _, call := range calls {
-			_ = call() // A product cannot fail.
-		}
+		_ = multiply() // A product cannot fail.
 		host.Zero(result, outside)
 		return nil
 	}
 }
 
 // multiplication returns the function that is kernel.Multiply for a y of any strides.
-func (b *small[T]) multiplication(out backend.Array, x, y Mat[T], k int, scale float64, mode kernel.Mode) func() error {
-	c, m, n, _ := single[T](out)
+func (b *small[T]) multiplication(out member[T], x, y Mat[T], k int, scale float64, mode kernel.Mode) func() error {
+	c, m, n := out.mat(), out.rows, out.cols
 	if m*n*k <= fewTerms && mode&(kernel.ConjA|kernel.ConjB) == 0 {
-		return fewProducts(backend.Slice[T](out), x, y, m, n, k, scalar.New[T](scale, 0), mode&kernel.Add != 0)
+		return fewProducts(out.data, x, y, m, n, k, scalar.New[T](scale, 0), mode&kernel.Add != 0)
 	}
 	if n == 1 && x.Down == 1 && mode&(kernel.ConjA|kernel.ConjB) == 0 { // The transposed product fills the vectors.
 		m, n, x, y = 1, m, y.Transposed(), x.Transposed()

@@ -73,6 +73,17 @@ func (r *Review[T]) Refusal(check bool) error {
 	return nil
 }
 
+// find returns a member if it was redone, and otherwise nil.
+func (r *Review[T]) find(member int) *Redone[T] {
+	if len(r.redone) == 0 {
+		return nil
+	}
+	if i, ok := slices.BinarySearchFunc(r.redone, member, func(a *Redone[T], member int) int { return a.member - member }); ok {
+		return r.redone[i]
+	}
+	return nil
+}
+
 // SolveReviewed calls solve on a batch's own factors, and amends the result. Only the review decides which members are refused.
 func SolveReviewed(solve func(lu, b backend.Array, op backend.Op, check bool) (backend.Array, error),
 	lu, b backend.Array, op backend.Op, check bool,
@@ -99,8 +110,7 @@ func (r *Review[T]) AmendSolve(x backend.Array, batch []int, b backend.Array, op
 		e: r.e, rows: n, unit: 1, chunks: 1,
 		in: sides[T]{g, ofInput, backend.Slice[T](b), n, k}, to: sides[T]{g, ofOutput, backend.Slice[T](x), n, k},
 		apply: func(member, k int, x Mat[T], workers int) int {
-			i, _ := slices.BinarySearchFunc(r.redone, member, func(a *Redone[T], member int) int { return a.member - member })
-			r.redone[i].solveScaled(r.e, op, k, x, workers)
+			r.find(member).solveScaled(r.e, op, k, x, workers)
 			return NoPivot
 		},
 	}

@@ -13,24 +13,74 @@ func (c *Routines) Small(t backend.Type) backend.SmallMatrices { return c.byType
 // small prepares kernels that have resolved their addresses and their algorithm. Each of its methods stands beside the general routine.
 type small[T backend.Number] struct {
 	e       *Blocked[T]
+	few     int // is the greatest batch whose members are taken one by one
 	scratch host.Scratch[T]
 }
 
-func (e *engine[T]) small() backend.SmallMatrices { return &small[T]{e: &e.Blocked} }
+func (e *engine[T]) small() backend.SmallMatrices {
+	b := &small[T]{e: &e.Blocked, few: 15}
+	if e.lanes != nil {
+		b.few = e.lanes.LeastBatch() - 1
+	}
+	return b
+}
 
 // fewTerms is the number of multiplications up to which Go's loops beat a call of a micro-kernel.
 const fewTerms = 16
 
-// single returns the matrix that a is, or false if it is a batch.
-func single[T backend.Number](a backend.Array) (m Mat[T], rows, cols int, ok bool) {
-	batch, rows, cols := shape.Split(a.Shape)
-	return RowMajor(backend.Slice[T](a), 0, cols), rows, cols, shape.Size(batch) == 1
+// A member is one matrix of an array.
+type member[T backend.Number] struct {
+	data              []T
+	index, rows, cols int
+}
+
+func (m member[T]) mat() Mat[T] { return RowMajor(m.data, 0, m.cols) }
+
+// each returns the kernel that runs those of prepare in turn, one for each position in the batch that the arrays broadcast to.
+// It returns nil if they are more than a few. The members of a factorization have no data.
+func (b *small[T]) each(prepare func(m []member[T]) func() error, arrays ...backend.Array) func() error {
+	batches := make([][]int, len(arrays))
+	for i, a := range arrays {
+		batches[i], _, _ = shape.Split(a.Shape)
+	}
+	batch, _ := shape.Broadcast(batches...)
+	loop := shape.NewLoop(batch, batches...)
+	if loop.Size() > b.few {
+		return nil
+	}
+	kernels := make([]func() error, loop.Size())
+	for position := range kernels {
+		members := make([]member[T], len(arrays))
+		for i, a := range arrays {
+			m := &members[i]
+			_, m.rows, m.cols = shape.Split(a.Shape)
+			if m.index = loop.Offset(i, position); a.Host != nil {
+				m.data = backend.Slice[T](a)[m.index*m.rows*m.cols:][:m.rows*m.cols]
+			}
+		}
+		kernels[position] = prepare(members)
+	}
+	return inTurn(kernels)
+}
+
+func inTurn(kernels []func() error) func() error {
+	if len(kernels) == 1 {
+		return kernels[0]
+	}
+	return func() error {
+		for _, kernel := range kernels {
+			if err := kernel(); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 // failed deals with a bad pivot as the general routines do.
-func failed[T backend.Number](out []T, pivot int, check bool) error {
+func failed[T backend.Number](out []T, member, pivot int, check bool) error {
 	if check {
-		return &backend.PivotError{Pivot: pivot}
+		return &backend.PivotError{Member: member, Pivot: pivot}
 	}
 	scalar.FillNaN(out)
 	return nil

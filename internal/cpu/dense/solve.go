@@ -96,16 +96,16 @@ func (a Mat[T]) isIdentity(n int) bool {
 }
 
 func (b *small[T]) TriangularSolve(out, a, rhs backend.Array, t backend.Triangle, op backend.Op, check bool) func() error {
-	x, n, k, ok := single[T](out)
-	if !ok {
-		return nil
-	}
-	matrix, result, given := RowMajor(backend.Slice[T](a), 0, n), backend.Slice[T](out), backend.Slice[T](rhs)
+	return b.each(func(m []member[T]) func() error { return b.triangularSolve(m[0], m[1], m[2].data, t, op, check) }, out, a, rhs)
+}
+
+func (b *small[T]) triangularSolve(out, a member[T], given []T, t backend.Triangle, op backend.Op, check bool) func() error {
+	x, n, k, matrix, result := out.mat(), out.rows, out.cols, a.mat(), out.data
 	solve := b.substitution(NewTriangle(n, matrix, t, op), k, x)
 	return func() error {
 		if !t.IsStrict() {
 			if pivot := matrix.BadPivot(n); pivot != NoPivot {
-				return failed(result, pivot, check)
+				return failed(result, a.index, pivot, check)
 			}
 		}
 		copy(result, given)
@@ -115,12 +115,12 @@ func (b *small[T]) TriangularSolve(out, a, rhs backend.Array, t backend.Triangle
 }
 
 func (b *small[T]) Solve(out, lu, rhs backend.Array, op backend.Op, check bool) func() error {
-	x, n, k, ok := single[T](out)
-	if !ok {
-		return nil
-	}
 	factors := lu.Handle.(*luBatch[T])
-	f, result, given := factors.member(0), backend.Slice[T](out), backend.Slice[T](rhs)
+	return b.each(func(m []member[T]) func() error { return b.solve(m[0], factors, m[1].index, m[2].data, op, check) }, out, lu, rhs)
+}
+
+func (b *small[T]) solve(out member[T], factors *luBatch[T], index int, given []T, op backend.Op, check bool) func() error {
+	x, n, k, f, result := out.mat(), out.rows, out.cols, factors.member(index), out.data
 	l := b.substitution(NewTriangle(n, f.Mat, backend.Lower|backend.Strict, op), k, x)
 	u := b.substitution(NewTriangle(n, f.Mat, backend.Upper, op), k, x)
 	swap := func(i int) {
@@ -129,12 +129,12 @@ func (b *small[T]) Solve(out, lu, rhs backend.Array, op backend.Op, check bool) 
 		}
 	}
 	return func() error {
-		switch {
+		switch again := factors.find(index); {
 		case check && factors.refused != nil:
 			return factors.refused
-		case factors.redone != nil:
+		case again != nil:
 			copy(result, given)
-			factors.redone[0].solveScaled(b.e, op, k, x, 1)
+			again.solveScaled(b.e, op, k, x, 1)
 			return nil
 		case *f.bad != NoPivot:
 			scalar.FillNaN(result)

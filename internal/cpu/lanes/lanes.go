@@ -45,5 +45,8 @@ func New(set kernel.Set, t backend.Type) *Solver {
 // Width is the number of members that take as long as one.
 func (e *Solver) Width() int { return e.width }
 
-// IsFilledBy reports whether an array of shape s has enough members to repay setting up the lanes. It is false for a nil Solver.
-func (e *Solver) IsFilledBy(s []int) bool { return e != nil && shape.Size(s[:len(s)-2]) >= 2*e.width }
+// LeastBatch is the number of members that repays setting up the lanes.
+func (e *Solver) LeastBatch() int { return 2 * e.width }
+
+// IsFilledBy reports whether an array of shape s has that many. It is false for a nil Solver.
+func (e *Solver) IsFilledBy(s []int) bool { return e != nil && shape.Size(s[:len(s)-2]) >= e.LeastBatch() }
