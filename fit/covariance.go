@@ -60,7 +60,9 @@ func (r *Result) propagate(node *G.Node, f func(deviation func(*ops.Expr) *ops.E
 			formula.Failf("the parameters must be real; %s is %v", p.Name(), t)
 		}
 	}
-	if r.root == nil {
+	if len(r.at) == 0 {
+		formula.Failf("the parameters have no elements")
+	} else if r.root == nil {
 		r.root = r.inverseRoot()
 	}
 	return r.compute(node, func(node *ops.Expr, params []*ops.Expr) []*ops.Expr {

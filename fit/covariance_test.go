@@ -186,6 +186,7 @@ func TestNodesThatHaveNoErrors(t *testing.T) {
 	loss, params := lossOf([]float64{0, 0}, rosenbrock)
 	result := must(fit.Minimize(t.Context(), loss, params, fit.Config{}))
 	other, whirl := lossOf([]complex128{1}, squares)
+	constant, none := lossOf([]float64{}, squares)
 	for want, c := range map[string]struct {
 		result *fit.Result
 		node   *G.Node
@@ -194,6 +195,7 @@ func TestNodesThatHaveNoErrors(t *testing.T) {
 		"the node is nil":         {result, nil},
 		"not in the graph":        {result, other},
 		"the node must be real":   {result, must(bs.Input(loss.Graph(), "z", []complex64{1}))},
+		"have no elements":        {must(fit.Minimize(t.Context(), constant, none, fit.Config{})), constant},
 		"has type int":            {result, must(bs.ArgMax(params[0], 0))},
 		"parameters must be real": {must(fit.Minimize(t.Context(), other, whirl, fit.Config{})), other},
 	} {

@@ -70,7 +70,7 @@ func Minimize(ctx context.Context, loss *G.Node, params G.Nodes, config Config) 
 	} else if o.failure != nil {
 		return nil, &StartError{Cause: o.failure}
 	}
-	settings := descent.Settings{MaxSteps: cmp.Or(config.MaxSteps, defaultSteps), Tolerance: config.Tolerance, Epsilon: r.epsilon()}
+	settings := descent.Settings{MaxSteps: cmp.Or(config.MaxSteps, defaultSteps), Tolerance: config.Tolerance, Epsilon: r.params.epsilon(loss)}
 	settings.Step = func(step int, p descent.Point) {
 		if r.Steps, r.Loss, r.at = step, p.Loss, p.X; config.Progress != nil {
 			r.params.write(p.X)

@@ -50,7 +50,7 @@ func (r *Result) inverseRoot() *mat.Dense {
 // whiten returns the inverse of h's Cholesky factor. For each row it also returns the share of the curvature
 // along that row which does not cancel. That does not depend on the parameters' units.
 func (r *Result) whiten(h *mat.Dense) (w *mat.Dense, shares []float64) {
-	n, eps := len(r.at), r.epsilon()
+	n, eps := len(r.at), r.params.epsilon(r.loss)
 	w, shares = mat.NewDense(n, n, nil), make([]float64, n)
 	for i := range n {
 		// Row i is the unit vector less its projection, in h's inner product, on the rows before it.

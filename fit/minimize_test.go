@@ -258,3 +258,13 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+// The parameters and the loss are float64, but the way between them is not, and its rounding hides the curvature from short steps.
+func TestSinglePrecisionOnTheWay(t *testing.T) {
+	x, yes, _ := visits()
+	year := ops.Slice(x, 1, 1, 2)
+	loss := glm(ops.Concat(1, x, ops.Abs2(year)), yes, ops.Softplus)
+	want := must(minimize(make([]float64, 5), loss))
+	got := must(minimize(make([]float64, 5), func(beta expr) expr { return ops.Cast(loss(ops.Cast(beta, ops.Float32)), ops.Float64) }))
+	near(t, "the loss", []float64{got.Loss}, []float64{want.Loss}, 1e-3)
+}

@@ -70,12 +70,3 @@ func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
 }
-
-// epsilon returns the machine epsilon of the loss or a parameter, whichever is the coarsest.
-func (r *Result) epsilon() float64 {
-	eps := typeOf(r.loss).Epsilon()
-	for _, p := range r.params {
-		eps = max(eps, typeOf(p).Epsilon())
-	}
-	return eps
-}

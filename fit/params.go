@@ -7,7 +7,9 @@ import (
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
+	"github.com/backsolve/backsolve/internal/gorgonia/node"
 	"github.com/backsolve/backsolve/internal/gorgonia/value"
+	"github.com/backsolve/backsolve/internal/gorgonia/vm"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -107,4 +109,30 @@ func (ps parameters) locate(i int) (name string, index []int) {
 		i /= 2
 	}
 	return ps[0].Name(), shape.Unravel(i, ps[0].Shape())
+}
+
+// epsilon returns the machine epsilon of the coarsest type on any way from the parameters to the loss.
+func (ps parameters) epsilon(loss *G.Node) float64 {
+	coarsest := map[*G.Node]float64{} // is 0 for a node that no parameter reaches
+	for _, p := range ps {
+		coarsest[p] = typeOf(p).Epsilon()
+	}
+	var visit func(n *G.Node) float64
+	visit = func(n *G.Node) float64 {
+		eps, seen := coarsest[n]
+		if seen {
+			return eps
+		}
+		for _, child := range node.Children(n) {
+			eps = max(eps, visit(child))
+		}
+		if o := vm.OpOf(n); eps > 0 && (o == nil || !o.Term.Opaque) {
+			if t, ok := value.TypeOf(n.Dtype()); ok && t != backend.Int {
+				eps = max(eps, t.Epsilon())
+			}
+		}
+		coarsest[n] = eps
+		return eps
+	}
+	return max(visit(loss), typeOf(loss).Epsilon())
 }

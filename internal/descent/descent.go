@@ -92,6 +92,8 @@ func Minimize(f Func, start Point, settings Settings) (Ending, error) {
 		reason := Converged
 		if next.X == nil {
 			next, reason = d.search(direction)
+		} else {
+			d.idle = 0
 		}
 		if next.X != nil {
 			d.moveTo(next)
