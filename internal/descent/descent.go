@@ -62,8 +62,9 @@ type descent struct {
 }
 
 const (
-	few      = 20 // is the most elements for which it pays to learn the whole Hessian
-	patience = 5  // is the number of idle steps after which the gradient counts as noise too
+	few      = 20  // is the most elements for which the first steps span the space
+	many     = 100 // is the most for which it pays to learn the whole Hessian
+	patience = 5   // is the number of idle steps after which the gradient counts as noise too
 )
 
 // Minimize descends from a start that is in the domain.
@@ -79,7 +80,7 @@ func Minimize(f Func, start Point, settings Settings) (Ending, error) {
 		var next Point
 		promise := d.gain(direction)
 		if len(direction) > few {
-			promise *= 10 // With many elements, a survey finds what several steps would gain.
+			promise *= 10 // With more elements, a survey finds what several steps would gain.
 		}
 		if stuck || promise <= enough {
 			if direction, next = d.survey(enough); direction == nil && next.X == nil {

@@ -23,10 +23,13 @@ func between(from, to Point) pair {
 // A memory holds the last pairs, which stand for the inverse of the Hessian.
 type memory []pair
 
-// add keeps 50 pairs, but as few as 8 where that would take more than 64 MB.
+// add keeps enough pairs to span the space twice, or for many elements 50, and as few as 8 where those would take more than 64 MB.
 func (m *memory) add(p pair) {
 	if usable(p.sy) {
-		size := min(max(1<<22/len(p.s), 8), 50)
+		size := max(2*len(p.s), 50)
+		if len(p.s) > many {
+			size = min(max(1<<22/len(p.s), 8), 50)
+		}
 		*m = append(slices.Delete(*m, 0, len(*m)/size), p)
 	}
 }
@@ -84,7 +87,7 @@ func (m memory) diagonal(at Point) []float64 {
 		long += last.s[i] / diagonal[i] * last.s[i] / last.sy
 		short += last.y[i] / last.sy * diagonal[i] * last.y[i]
 	}
-	// These give the two step lengths of Barzilai and Borwein. A few pairs soon mend a scale that is too long, but only if they span the space.
+	// These give the two step lengths of Barzilai and Borwein. A few pairs soon mend a scale that is too long, but only among few elements.
 	scale := long
 	if len(diagonal) > few {
 		scale = math.Pow(long, 0.25) * math.Pow(short, -0.75)

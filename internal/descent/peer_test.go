@@ -117,3 +117,20 @@ func TestUnitsDoNotMatter(t *testing.T) {
 		}
 	}
 }
+
+// What a pair of nearly equal columns can gain hides among thirty others in mixed units, even from a loose tolerance.
+func TestManyColumns(t *testing.T) {
+	loose := double
+	loose.Tolerance = 1e-4
+	with := func(unit, apart float64) problem {
+		return regression("", 1, false, 200, func(z []float64) (columns []float64) {
+			for k := range 30 {
+				columns = append(columns, (math.Sin(float64(7+3*k)*z[3+k%7])+float64(k%5))*math.Pow(unit, float64(k%7-3)))
+			}
+			return append(columns, z[0], z[0]+apart*z[1])
+		})
+	}
+	if o, want := with(10, 1e-5).minimize(loose), with(1, 1).minimize(double); o.Reason != Converged || o.Loss > want.Loss+1e-3 {
+		t.Errorf("ended with reason %d at %g, not %g", o.Reason, o.Loss, want.Loss)
+	}
+}

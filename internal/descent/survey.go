@@ -82,7 +82,7 @@ func (d *descent) survey(enough float64) (direction []float64, lower Point) {
 		}
 	}
 	known, measured, probes := len(b.pairs), false, n+10 // Some probes are too long, and are made again.
-	if n > few {
+	if n > many {
 		probes = 10
 	}
 	var probe []float64
