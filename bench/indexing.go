@@ -7,7 +7,6 @@ import (
 	"gorgonia.org/tensor"
 
 	"github.com/backsolve/backsolve"
-	"github.com/backsolve/backsolve/graphs"
 )
 
 func init() {
@@ -33,7 +32,6 @@ func init() {
 		},
 		func(in G.Nodes) (*G.Node, error) { return backsolve.Concat(-2, in...) },
 	}}
-	ops["kalman"] = op{custom: &customOp{kalmanOperands, kalman}}
 }
 
 func rowsOf(x *G.Node) int { return x.Shape()[x.Dims()-2] }
@@ -47,23 +45,3 @@ func randomIndices(x *G.Node, limit int) *G.Node {
 	return G.Must(backsolve.Input(x.Graph(), "indices", positions))
 }
 
-// kalmanOperands returns F, Q, H, R and y, for N states, K observed values and BatchB steps.
-func kalmanOperands(r row) []*tensor.Dense {
-	identity := func(n int, scale float64) *tensor.Dense {
-		data := make([]float64, n*n)
-		for i := range n {
-			data[i*n+i] = scale
-		}
-		return tensor.New(tensor.WithShape(n, n), tensor.WithBacking(data))
-	}
-	return []*tensor.Dense{identity(r.N, 0.9), identity(r.N, 1), r.stack(gaussian, r.K, r.N), identity(r.K, 1), r.stack(gaussian, r.BatchB, r.K)}
-}
-
-func kalman(in G.Nodes) (*G.Node, error) {
-	g, n := in[0].Graph(), in[0].Shape()[0]
-	return graphs.StateSpace{
-		Transition: in[0], TransitionCov: in[1], Observation: in[2], ObservationCov: in[3],
-		InitialMean: G.Must(backsolve.BroadcastTo(G.Must(backsolve.Constant(g, tensor.Float64, 0)), n)),
-		InitialCov:  G.Must(backsolve.Identity(g, tensor.Float64, n)),
-	}.LogLikelihood(in[4])
-}

@@ -77,6 +77,10 @@ func draw(dtype string, shape tensor.Shape, kind matrixKind) *tensor.Dense {
 			makeDefinite(m, n, kind == triangular)
 		}
 	}
+	return fromComplex(dtype, shape, z)
+}
+
+func fromComplex(dtype string, shape tensor.Shape, z []complex128) *tensor.Dense {
 	switch dtype {
 	case "f32":
 		return convert(z, shape, func(v complex128) float32 { return float32(real(v)) })

@@ -96,6 +96,28 @@ def jax_kalman(f, q, h, r, y):
     return jax.lax.scan(step, (jnp.zeros(len(f)), jnp.eye(len(f))), y)[1].sum()
 
 
+# The formulas of chain.go, given either library's arrays.
+def normal(xp, cholesky, solve, x, mean, cov):
+    root = cholesky(cov)
+    z = solve(root, (x - mean)[..., None])[..., 0]
+    return -0.5 * (z * z).sum(-1) - xp.log(xp.linalg.diagonal(root)).sum(-1)
+
+
+def newton(xp, jacobian, residuals, damping):
+    return xp.linalg.solve(jacobian.mT @ jacobian + damping, jacobian.mT @ residuals)
+
+
+def jax_leapfrog(steps, q, p, stiffness):
+    kick = lambda q, p: p - 0.005 * (q * (stiffness + q * q))
+
+    def step(state, _):
+        p = kick(*state)
+        q = state[0] + 0.01 * p
+        return (q, kick(q, p)), None
+
+    return jax.lax.scan(step, (q, p), length=steps)[0][0]
+
+
 # The losses of examples/likelihoods, given either library's arrays and one of its functions.
 def negbin(xp, lgamma, beta, log_r, x, y):
     r, log_odds = xp.exp(log_r), x @ beta - log_r
@@ -138,6 +160,13 @@ OPS = {
     "cholesky": ([torch.linalg.cholesky], jax_cholesky),
     "chosolve": ([lambda a, b: torch.cholesky_solve(b, a)], lambda a, b: cho_solve((a, True), b)),
     "kalman": ([], jax_kalman),
+    "filters": ([], jax.vmap(jax_kalman)),
+    "leapfrog": ([], jax_leapfrog),
+    "normal": (
+        [lambda *x: normal(torch, torch.linalg.cholesky, OPS["trsm"][0][0], *x)],
+        lambda *x: normal(jnp, jax_cholesky, OPS["trsm"][1], *x),
+    ),
+    "newton": ([functools.partial(newton, torch)], functools.partial(newton, jnp)),
     "take": ([lambda x, i: x.index_select(-2, i), torch_take], lambda x, i: jnp.take(x, i, -2)),
     "scatter": segment_sum(MEMBERS["scatter"]),
     "groups": segment_sum(MEMBERS["groups"]),
@@ -184,11 +213,25 @@ def special_operands(op, n, k, dtype):
     }[op]
 
 
+def chain_operands(op, batch, steps, n, k, dtype):
+    """Draws what chain.go does."""
+    like = {"dtype": dtype, "device": DEVICE}
+    draw, eyes = lambda *shape: torch.randn(batch, *shape, **like), lambda order: torch.eye(order, **like).repeat(batch, 1, 1)
+    return {
+        "normal": lambda: [draw(n), draw(n), eyes(n)],
+        "newton": lambda: [draw(k, n), draw(k, 1), torch.eye(n, **like)],
+        "filters": lambda: [0.9 * eyes(n), eyes(n), draw(k, n), eyes(k), draw(steps, k)],
+        "leapfrog": lambda: [draw(n)[0], draw(n)[0], draw(n)[0].exp()],
+    }[op]()
+
+
 def operands(row):
     """Draws from the distributions that input.go describes."""
     op, n = row["Op"], row["N"]
     if row["Set"] == "special":
         return special_operands(op, n, row["K"], DTYPES[row["Dtype"]])
+    if row["Class"] in ("chain", "scalar"):
+        return chain_operands(op, row["BatchA"], row["BatchB"], n, row["K"], DTYPES[row["Dtype"]])
     if op in ("softmax", "lse"):
         return [torch.randn((row["BatchA"], n), dtype=DTYPES[row["Dtype"]], device=DEVICE)]
     rows = 2 * n if op == "lstsq" else n
@@ -257,7 +300,9 @@ def torch_op(row, args):
 
 def jax_op(row, args):
     f, args = OPS[row["Op"]][1], [to_jax(x) for x in args]
-    if row["BatchA"] < row["BatchB"] and row["Op"] != "kalman":
+    if row["Op"] == "leapfrog":
+        f = functools.partial(f, row["BatchB"])
+    elif row["BatchA"] < row["BatchB"] and row["Op"] not in ("kalman", "filters"):
         f = jax.vmap(f, in_axes=(None, 0))  # factors the shared matrix once
 
     @jax.jit

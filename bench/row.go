@@ -62,7 +62,7 @@ func (r row) times(n int) row {
 	if r.BatchA > 1 {
 		r.BatchA *= n
 	}
-	if r.BatchB > 1 {
+	if r.BatchB > 1 && r.Op != "filters" { // Their BatchB counts steps.
 		r.BatchB *= n
 	}
 	return r
