@@ -44,3 +44,10 @@ type explainedError struct {
 func (e *explainedError) Error() string { return "backsolve: " + e.message }
 
 func (e *explainedError) Unwrap() error { return e.cause }
+
+// After returns x, but a run that needs x, or a gradient through it, computes the checks too, and so fails if one of them does.
+// The checks get no gradient. Without it, nothing is computed that no result depends on.
+func After(x *Expr, checks ...*Expr) *Expr {
+	defer formula.In("ops.After")
+	return formula.After(x, checks...)
+}

@@ -51,6 +51,8 @@ func (c concatenation) Prepare(env *backend.Env, out, in arrays) backend.Kernel 
 	}
 }
 
+func (c concatenation) Routine(formula.Spec) backend.Routine { return backend.Joining{Axis: c.axis} }
+
 func (c concatenation) Rule(in, _, g []*Expr) (parts []*Expr) {
 	start := 0
 	for _, x := range in {

@@ -108,6 +108,13 @@ func (m mapping) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Map(out[0], &m.Program, in...)
 }
 
+func (m mapping) Routine(formula.Spec) backend.Routine {
+	if m.averages {
+		return nil
+	}
+	return &m.Program
+}
+
 func (m mapping) Absorb(in []*Expr) *Expr {
 	if x := m.intoProduct(in); x != nil {
 		return x

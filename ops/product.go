@@ -66,6 +66,8 @@ func (p product) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Product(out[0], p.Product, in...)
 }
 
+func (p product) Routine(formula.Spec) backend.Routine { return p.Product }
+
 // Rule is, for C = s·a(A)·b(B) and G masked as C is (Giles, "An extended collection of matrix derivative results", 2008, §2.2.2):
 //
 //	dA = a(s·G·b(B)ᴴ)    dB = b(s·a(A)ᴴ·G)

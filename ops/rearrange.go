@@ -21,6 +21,8 @@ func (k gather) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Gather(out[0], in[0], k.View)
 }
 
+func (k gather) Routine(formula.Spec) backend.Routine { return backend.Gathering(k) }
+
 // Contiguous implements formula.Slicer.
 func (k gather) Contiguous() (first int, ok bool) {
 	loop := shape.NewStridedLoop(k.Shape, k.Strides)
@@ -42,6 +44,8 @@ func (k scatter) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	}
 	return env.Scatter(out[0], in[1], in[0], k.View)
 }
+
+func (k scatter) Routine(formula.Spec) backend.Routine { return backend.Scattering(k) }
 
 func (k scatter) Rule(in, _, g []*Expr) []*Expr { return list(gathered(g[0], k.View), g[0])[:len(in)] }
 
@@ -102,6 +106,10 @@ func (permutation) Traits() formula.Traits { return formula.Traits{Name: "Permut
 
 func (p permutation) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Gather(out[0], in[0], p.view(in[0].Shape))
+}
+
+func (p permutation) Routine(result formula.Spec) backend.Routine {
+	return backend.Gathering{View: p.view(p.inverse().view(result.Shape).Shape)}
 }
 
 func (p permutation) Rule(_, _, g []*Expr) []*Expr { return list(Permute(g[0], p.inverse()...)) }

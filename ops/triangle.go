@@ -34,6 +34,8 @@ func (b band) Prepare(env *backend.Env, out, in arrays) backend.Kernel {
 	return env.Band(out[0], in[0], b.lo, b.hi)
 }
 
+func (b band) Routine(formula.Spec) backend.Routine { return backend.Banding{Lo: b.lo, Hi: b.hi} }
+
 func (b band) Rule(_, _, g []*Expr) []*Expr { return list(banded(g[0], b.lo, b.hi)) }
 
 // diagonalOf picks the diagonals of a stack of matrices of shape s.

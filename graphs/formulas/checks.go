@@ -21,12 +21,7 @@ func factorOf(model string, a *ops.Expr, why reason) *ops.Expr {
 
 // ifDefinite returns x, but its value and its gradient fail unless each of the matrices is positive definite.
 func ifDefinite(model string, x, matrices *ops.Expr, why reason) *ops.Expr {
-	if matrices.Size() == 0 {
-		return x
-	}
-	factor := factorOf(model, ops.StopGradient(matrices), why)
-	firstPivot := ops.Index(factor.As(factor.Size()), 0, 0) // It is never 0, and reading it makes the check run.
-	return ops.Where(ops.Cast(firstPivot, x.Type()), x, constant(x, 0))
+	return ops.After(x, factorOf(model, ops.StopGradient(matrices), why))
 }
 
 // ifPositive is ifDefinite for numbers, which must be finite too.

@@ -151,7 +151,7 @@ func (e *Env) Copy(out, x *Array) Kernel {
 
 // Fill prepares a kernel that sets every element of out to value.
 func (e *Env) Fill(out *Array, value float64) Kernel {
-	return e.Map(out, constant(out.Type, out.Shape, value))
+	return e.Map(out, Filling(out.Type, out.Shape, value))
 }
 
 // Zeros returns a new array of zeros.
@@ -164,10 +164,11 @@ func Zeros(b Backend, t Type, s []int) (Array, error) {
 		clear(a.Host)
 		return a, nil
 	}
-	return b.Map(constant(t, s, 0))
+	return b.Map(Filling(t, s, 0))
 }
 
-func constant(t Type, s []int, value float64) *Program {
+// Filling returns the program that sets every element to value.
+func Filling(t Type, s []int, value float64) *Program {
 	return &Program{Type: t, Steps: []Step{{Fn: Const, Value: value}}, Over: s, Shape: s}
 }
 

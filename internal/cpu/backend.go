@@ -5,6 +5,7 @@ import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/array"
 	"github.com/backsolve/backsolve/internal/cpu/band"
+	"github.com/backsolve/backsolve/internal/cpu/chain"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
 	"github.com/backsolve/backsolve/internal/cpu/equation"
 	"github.com/backsolve/backsolve/internal/cpu/host"
@@ -19,6 +20,7 @@ import (
 type (
 	arrayRoutines    = array.Routines
 	bandRoutines     = band.Routines
+	chainRoutines    = chain.Routines
 	denseRoutines    = dense.Routines
 	equationRoutines = equation.Routines
 	schurRoutines    = schur.Routines
@@ -29,6 +31,7 @@ type (
 type Backend struct {
 	*arrayRoutines
 	*bandRoutines
+	*chainRoutines
 	*denseRoutines
 	*equationRoutines
 	*schurRoutines
@@ -43,6 +46,7 @@ func New(set kernel.Set) *Backend {
 	return &Backend{
 		arrayRoutines:    array.New(set),
 		bandRoutines:     band.New(set),
+		chainRoutines:    chain.New(set),
 		denseRoutines:    dense.New(set),
 		equationRoutines: equation.New(set),
 		schurRoutines:    schur.New(set),

@@ -37,6 +37,8 @@ func (l literal) Prepare(env *backend.Env, out, _ []*backend.Array) backend.Kern
 	return env.Compute(out[0], func(b backend.Backend) (backend.Array, error) { return backend.Import(b, a) })
 }
 
+func (l literal) Routine(Spec) backend.Routine { return backend.Listing{Host: l.bytes()} }
+
 func (l literal) bytes() []byte {
 	return unsafe.Slice(unsafe.StringData(l.data.Value()), len(l.data.Value()))
 }
@@ -61,6 +63,10 @@ func (zeros) Traits() Traits { return Traits{Name: "Zeros", NoGradient: true, Mo
 
 func (zeros) Prepare(env *backend.Env, out, _ []*backend.Array) backend.Kernel {
 	return env.Fill(out[0], 0)
+}
+
+func (zeros) Routine(result Spec) backend.Routine {
+	return backend.Filling(result.Type, result.Shape, 0)
 }
 
 // OrZeros puts zeros like wrt's in place of the cotangents that are nil.

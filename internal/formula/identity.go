@@ -13,6 +13,8 @@ func (copies) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel
 	return env.Copy(out[0], in[0])
 }
 
+func (copies) Routine(Spec) backend.Routine { return backend.Copying{} }
+
 func (copies) Rule(in, _, g []*Expr) []*Expr { return append(g[:1:1], make([]*Expr, len(in)-1)...) }
 
 // Copy returns x's value as a term of its own. Until that is computed, TapeMachine overwrites none of the values kept.
@@ -55,6 +57,24 @@ type stopGradient struct{ copies }
 
 func (stopGradient) Traits() Traits {
 	return Traits{Name: "StopGradient", Identity: true, Moves: true, NoGradient: true}
+}
+
+// After returns x, but whatever computes that, or a cotangent through it, computes the checks too.
+func After[E Alike](x *E, checks ...*E) *E {
+	return Wrap[E](New(after{checks: len(checks)}, SpecOf(x), UnwrapAll(append([]*E{x}, checks...))...))
+}
+
+type after struct {
+	copies
+	checks int
+}
+
+func (a after) Traits() Traits {
+	return Traits{Name: "After", Roles: append([]Role{Ordinary}, slices.Repeat([]Role{Saved}, a.checks)...), TakesEmpty: true}
+}
+
+func (after) Rule(in, _, g []*Expr) []*Expr {
+	return append([]*Expr{After(g[0], in[1:]...)}, make([]*Expr, len(in)-1)...)
 }
 
 // WithRule returns value, but differentiates it in operands alone, by rule. It merges with no other term.

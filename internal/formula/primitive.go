@@ -58,6 +58,12 @@ type Slicer interface {
 	Contiguous() (first int, ok bool)
 }
 
+// A Linker is a primitive that can be a link of a [backend.ChainSpec].
+type Linker interface {
+	// Routine returns what its kernel computes, given its result's type and shape, or nil if no routine says that.
+	Routine(result Spec) backend.Routine
+}
+
 // A Nester is a primitive that runs a program of its own.
 type Nester interface {
 	// Workspace is the number of bytes that it needs besides its operands and results.

@@ -24,6 +24,9 @@ type Instance struct {
 
 // On returns an instance of p on env's back ends.
 func (p *Program) On(env *backend.Env) *Instance {
+	if chainer, ok := env.Backend.(backend.Chainer); ok && !p.final {
+		p = p.chainedFor(chainer)
+	}
 	return &Instance{Program: p, env: backend.Env{Backend: env.Backend, Host: env.Host}}
 }
 

@@ -80,7 +80,7 @@ func (p *planner) discover(t *formula.Term) value {
 		k.constant = !t.Opaque && !t.Impure && (t.Expr().Size() <= foldedElements || t.Data() != nil)
 		k.reads = make([]value, len(t.Operands()))
 		for i, x := range t.Operands() {
-			if t.Reads(i) {
+			if t.Reads(i) && (t.Opaque || t.Impure || t.Expr().Size() > 0) { // An empty result needs nothing.
 				k.reads[i] = p.discover(formula.TermOf(x))
 				k.constant = k.constant && k.reads[i].constant
 			}

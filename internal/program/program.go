@@ -7,6 +7,7 @@ package program
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/formula"
@@ -20,10 +21,13 @@ type Program struct {
 	setUp   []step
 	steps   []step
 	peak    float64
+
+	chained sync.Map // holds the program that runs in its place, for each backend.Chainer
+	final   bool     // It is such a program, or the steps of a chain on their own.
 }
 
 // none stands for an operand or a result that nothing reads.
-const none = -1
+const none = backend.Unused
 
 // A slot holds one value.
 type slot struct {

@@ -37,7 +37,7 @@ func (d logDet) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kern
 
 // Rule is g times the band of A⁻¹, doubled off the diagonal (Takahashi, Fagan and Chen, 1973).
 func (logDet) Rule(in, out, gs []*ops.Expr) []*ops.Expr {
-	g := ops.Where(ops.StopGradient(out[0]), gs[0], gs[0]) // This reads the result, whose check so runs for a gradient alone.
+	g := ops.After(gs[0], out[0])
 	g = matrix.Convert(g.As(shape.Join(g.Shape(), 1, 1)...), in[1].Type())
 	return []*ops.Expr{nil, ops.Chain(g, selectedInverseOf(in[0], in[1:]))}
 }

@@ -33,6 +33,10 @@ func (f factorization) Prepare(env *backend.Env, out, in []*backend.Array) backe
 	return f.check.Definite(env.Cholesky(out[0], in[0], f.upper, f.check.On), in[0])
 }
 
+func (f factorization) Routine(formula.Spec) backend.Routine {
+	return backend.Rooting{Upper: f.upper, Check: f.check.On}
+}
+
 // Rule returns the Hermitian part of L⁻ᴴ·Φ(Lᴴ·tril(G))·L⁻¹, where Φ keeps the lower
 // triangle and halves the diagonal (Murray, "Differentiation of the Cholesky decomposition", 2016).
 func (f factorization) Rule(_, out, g []*ops.Expr) []*ops.Expr {
@@ -51,6 +55,8 @@ func (gradient) Traits() formula.Traits { return formula.Traits{Name: "CholeskyG
 func (d gradient) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
 	return env.CholeskyGrad(out[0], in[0], in[1], d.upper)
 }
+
+func (d gradient) Routine(formula.Spec) backend.Routine { return backend.RootGrad{Upper: d.upper} }
 
 // Rule is the product rule on that formula. For its result S, the Hermitian part H of its cotangent, W = H·L⁻ᴴ and P = Φ(L⁻¹·W):
 //

@@ -69,10 +69,17 @@ func (backSubstitution) Traits() formula.Traits {
 }
 
 func (s backSubstitution) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
+	how := s.substituting(out[0].Type)
+	return env.TriangularSolve(out[0], in[0], in[2], how.Triangle, how.Op, false)
+}
+
+func (s backSubstitution) Routine(x formula.Spec) backend.Routine { return s.substituting(x.Type) }
+
+func (s backSubstitution) substituting(t backend.Type) backend.Substituting {
 	if s.upper {
-		return env.TriangularSolve(out[0], in[0], in[2], backend.Upper, backend.Plain, false)
+		return backend.Substituting{Triangle: backend.Upper}
 	}
-	return env.TriangularSolve(out[0], in[0], in[2], backend.Lower, backend.Adjoint.On(out[0].Type), false)
+	return backend.Substituting{Triangle: backend.Lower, Op: backend.Adjoint.On(t)}
 }
 
 // Rule is that of package trsm, applied twice. For Z = L⁻¹·G:

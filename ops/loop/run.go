@@ -69,6 +69,14 @@ func (c *pruned) Prepare(env *backend.Env, out, in []*backend.Array) backend.Ker
 	return env.ComputeAll(out, in, func(in []backend.Array) ([]backend.Array, error) { return c.run(env, in) })
 }
 
+// Loop implements program.Repeater.
+func (c *pruned) Loop() (*program.Program, backend.Looping, []int) {
+	if c.mayIdle() {
+		return nil, backend.Looping{}, nil
+	}
+	return c.Program(), backend.Looping{Steps: c.steps, Carries: c.carries, Sequences: c.sequences, Backwards: c.backwards}, c.results
+}
+
 // Workspace implements formula.Nester.
 func (c *pruned) Workspace() float64 { return c.Program().Workspace() }
 

@@ -49,6 +49,8 @@ func (lu) Prepare(env *backend.Env, out, in []*backend.Array) backend.Kernel {
 	return env.LU(out[0], in[0])
 }
 
+func (lu) Routine(formula.Spec) backend.Routine { return backend.Factoring{} }
+
 // solve returns X with op(A)·X = B.
 func (f factored) solve(b *ops.Expr, op backend.Op, check system.Check) *ops.Expr {
 	return formula.New(solution{system.Simplest(op, b), check}, system.Solution(f.a, b, f.a.Dim(-1)), f.a, f.lu, b)
@@ -70,6 +72,8 @@ func (s solution) Prepare(env *backend.Env, out, in []*backend.Array) backend.Ke
 	x, lu, b := out[0], in[1], in[2]
 	return s.check.Singular(env.Solve(x, lu, b, s.op, s.check.On), lu)
 }
+
+func (s solution) Routine(formula.Spec) backend.Routine { return backend.Solving{Op: s.op} }
 
 // Rule is that of package trsm without the mask, on the same factorization:
 //

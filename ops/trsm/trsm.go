@@ -42,6 +42,10 @@ func (s substitution) Prepare(env *backend.Env, out, in []*backend.Array) backen
 	return s.check.Singular(env.TriangularSolve(x, a, b, s.triangle, s.op, s.check.On), a)
 }
 
+func (s substitution) Routine(formula.Spec) backend.Routine {
+	return backend.Substituting{Triangle: s.triangle, Op: s.op, Check: s.check.On}
+}
+
 // Rule returns the cotangents of X = op(A)⁻¹·B, given X's, G (Giles, "An extended collection of matrix
 // derivative results", 2008, §2.3.1):
 //

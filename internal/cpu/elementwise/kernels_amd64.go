@@ -124,6 +124,8 @@ func greatestAVX2F32(dst *float32, x *float32, n int, runs int)
 //go:noescape
 func repeatAVX2F32(dst *float32, x *float32, n int, runs int)
 
+func listAVX2F32(args *call)
+
 //go:noescape
 func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
@@ -243,6 +245,8 @@ func greatestAVX2F64(dst *float64, x *float64, n int, runs int)
 
 //go:noescape
 func repeatAVX2F64(dst *float64, x *float64, n int, runs int)
+
+func listAVX2F64(args *call)
 
 //go:noescape
 func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
@@ -364,6 +368,8 @@ func greatestAVX512F32(dst *float32, x *float32, n int, runs int)
 //go:noescape
 func repeatAVX512F32(dst *float32, x *float32, n int, runs int)
 
+func listAVX512F32(args *call)
+
 //go:noescape
 func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
@@ -483,3 +489,5 @@ func greatestAVX512F64(dst *float64, x *float64, n int, runs int)
 
 //go:noescape
 func repeatAVX512F64(dst *float64, x *float64, n int, runs int)
+
+func listAVX512F64(args *call)

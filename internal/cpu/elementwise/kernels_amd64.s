@@ -4469,12 +4469,281 @@ skip273:
 	VZEROUPPER
 	RET
 
+// func listAVX2F32(args *call)
+// Requires: AVX
+TEXT ·listAVX2F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+
+next275:
+	MOVQ  call_bytes+0(AX), CX
+	MOVQ  call_kind+0(AX), DX
+	MOVQ  call_dst+0(AX), BX
+	MOVQ  $0x00000000, SI
+	TESTQ CX, CX
+	JEQ   done276
+	CMPQ  DX, $0x07
+	JGE   skip277
+	CMPQ  DX, $0x03
+	JGE   skip278
+	CMPQ  DX, $0x01
+	JGE   skip279
+	MOVQ  call_args+0(AX), DX
+
+along280:
+	VMOVUPS      (DX)(SI*1), Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along280
+	ADDQ         $0x30, AX
+	JMP          next275
+
+skip279:
+	CMPQ DX, $0x02
+	JGE  skip281
+	MOVQ call_args+0(AX), DX
+
+along282:
+	VMOVUPS      (DX)(SI*1), Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VANDNPS      Y0, Y1, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along282
+	ADDQ         $0x30, AX
+	JMP          next275
+
+skip281:
+	MOVQ call_args+0(AX), DX
+
+along283:
+	VMOVUPS (DX)(SI*1), Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along283
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip278:
+	CMPQ DX, $0x05
+	JGE  skip284
+	CMPQ DX, $0x04
+	JGE  skip285
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along286:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along286
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip285:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along287:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along287
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip284:
+	CMPQ DX, $0x06
+	JGE  skip288
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along289:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMULPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along289
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip288:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along290:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VDIVPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along290
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip277:
+	CMPQ DX, $0x0a
+	JGE  skip291
+	CMPQ DX, $0x08
+	JGE  skip292
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along293:
+	VMOVUPS      (DX)(SI*1), Y0
+	VMOVUPS      (DI)(SI*1), Y1
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VXORPS       Y2, Y0, Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y2
+	VXORPS       Y2, Y1, Y1
+	VMINPS       Y1, Y0, Y2
+	VMINPS       Y0, Y1, Y0
+	VORPS        Y0, Y2, Y0
+	VBROADCASTSS bits80000000_32<>+0(SB), Y1
+	VXORPS       Y1, Y0, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along293
+	ADDQ         $0x30, AX
+	JMP          next275
+
+skip292:
+	CMPQ DX, $0x09
+	JGE  skip294
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along295:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMINPS  Y1, Y0, Y2
+	VMINPS  Y0, Y1, Y0
+	VORPS   Y0, Y2, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along295
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip294:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along296:
+	VMOVUPS      (DX)(SI*1), Y0
+	VMOVUPS      (DI)(SI*1), Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VBROADCASTSS bits3f800000_32<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along296
+	ADDQ         $0x30, AX
+	JMP          next275
+
+skip291:
+	CMPQ DX, $0x0c
+	JGE  skip297
+	CMPQ DX, $0x0b
+	JGE  skip298
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along299:
+	VMOVUPS   (DX)(SI*1), Y0
+	VMOVUPS   (DI)(SI*1), Y1
+	VMULPS    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPS Y0, Y2, Y1, Y0
+	VMOVUPS   Y0, (BX)(SI*1)
+	ADDQ      $0x20, SI
+	CMPQ      SI, CX
+	JLT       along299
+	ADDQ      $0x30, AX
+	JMP       next275
+
+skip298:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along300:
+	VMOVUPS   (DX)(SI*1), Y0
+	VMOVUPS   (DI)(SI*1), Y1
+	VDIVPS    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPS    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPS Y0, Y2, Y1, Y0
+	VMOVUPS   Y0, (BX)(SI*1)
+	ADDQ      $0x20, SI
+	CMPQ      SI, CX
+	JLT       along300
+	ADDQ      $0x30, AX
+	JMP       next275
+
+skip297:
+	CMPQ DX, $0x0d
+	JGE  skip301
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along302:
+	VMOVUPS   (DX)(SI*1), Y0
+	VMOVUPS   (DI)(SI*1), Y1
+	VMOVUPS   (R8)(SI*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPS    $0x00, Y3, Y0, Y0
+	VBLENDVPS Y0, Y2, Y1, Y0
+	VMOVUPS   Y0, (BX)(SI*1)
+	ADDQ      $0x20, SI
+	CMPQ      SI, CX
+	JLT       along302
+	ADDQ      $0x30, AX
+	JMP       next275
+
+skip301:
+	MOVQ call_args+0(AX), DX
+
+along303:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along303
+	ADDQ    $0x30, AX
+	JMP     next275
+
+done276:
+	VZEROUPPER
+	RET
+
 // func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·negAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads275
+	JMP loads304
 
-start276:
+start305:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4482,26 +4751,26 @@ start276:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest279
+	JLT  rest308
 
-whole277:
+whole306:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute278:
+compute307:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last280
+	JLT          last309
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole277
+	JGE          whole306
 
-rest279:
+rest308:
 	TESTQ        CX, CX
-	JEQ          done281
+	JEQ          done310
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4509,22 +4778,22 @@ rest279:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute278
+	JMP          compute307
 
-last280:
+last309:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done281:
+done310:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads275:
-	JMP start276
+loads304:
+	JMP start305
 
 DATA bits8000000000000000_64<>+0(SB)/8, $0x8000000000000000
 GLOBL bits8000000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -4545,9 +4814,9 @@ GLOBL bits3ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func absAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·absAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads282
+	JMP loads311
 
-start283:
+start312:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4555,26 +4824,26 @@ start283:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest286
+	JLT  rest315
 
-whole284:
+whole313:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute285:
+compute314:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last287
+	JLT          last316
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole284
+	JGE          whole313
 
-rest286:
+rest315:
 	TESTQ        CX, CX
-	JEQ          done288
+	JEQ          done317
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4582,29 +4851,29 @@ rest286:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute285
+	JMP          compute314
 
-last287:
+last316:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done288:
+done317:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads282:
-	JMP start283
+loads311:
+	JMP start312
 
 // func signAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·signAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads289
+	JMP loads318
 
-start290:
+start319:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4612,13 +4881,13 @@ start290:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest293
+	JLT  rest322
 
-whole291:
+whole320:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute292:
+compute321:
 	VXORPS       Y1, Y1, Y1
 	VCMPPD       $0x08, Y1, Y0, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
@@ -4627,16 +4896,16 @@ compute292:
 	VORPD        Y3, Y2, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last294
+	JLT          last323
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole291
+	JGE          whole320
 
-rest293:
+rest322:
 	TESTQ        CX, CX
-	JEQ          done295
+	JEQ          done324
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4644,29 +4913,29 @@ rest293:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute292
+	JMP          compute321
 
-last294:
+last323:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done295:
+done324:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads289:
-	JMP start290
+loads318:
+	JMP start319
 
 // func sqrtAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·sqrtAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads296
+	JMP loads325
 
-start297:
+start326:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4674,25 +4943,25 @@ start297:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest300
+	JLT  rest329
 
-whole298:
+whole327:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute299:
+compute328:
 	VSQRTPD Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last301
+	JLT     last330
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole298
+	JGE     whole327
 
-rest300:
+rest329:
 	TESTQ        CX, CX
-	JEQ          done302
+	JEQ          done331
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4700,29 +4969,29 @@ rest300:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute299
+	JMP          compute328
 
-last301:
+last330:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done302:
+done331:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads296:
-	JMP start297
+loads325:
+	JMP start326
 
 // func expAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads303
+	JMP loads332
 
-start304:
+start333:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4730,13 +4999,13 @@ start304:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest307
+	JLT  rest336
 
-whole305:
+whole334:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute306:
+compute335:
 	VCMPPD       $0x11, Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
 	VMINPD       Y0, Y3, Y0
@@ -4786,16 +5055,16 @@ compute306:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last308
+	JLT          last337
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole305
+	JGE          whole334
 
-rest307:
+rest336:
 	TESTQ        CX, CX
-	JEQ          done309
+	JEQ          done338
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y2
@@ -4803,21 +5072,21 @@ rest307:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y2, Y8
 	VBLENDVPD    Y2, Y8, Y0, Y0
-	JMP          compute306
+	JMP          compute335
 
-last308:
+last337:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done309:
+done338:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads303:
+loads332:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y1
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -4830,7 +5099,7 @@ loads303:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start304
+	JMP          start333
 
 DATA bits3de6124613a86d09_64<>+0(SB)/8, $0x3de6124613a86d09
 GLOBL bits3de6124613a86d09_64<>(SB), RODATA|NOPTR, $8
@@ -4892,9 +5161,9 @@ GLOBL bits3c7abc9e3b39803f_64<>(SB), RODATA|NOPTR, $8
 // func expm1AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm1AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads310
+	JMP loads339
 
-start311:
+start340:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4902,13 +5171,13 @@ start311:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest314
+	JLT  rest343
 
-whole312:
+whole341:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute313:
+compute342:
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -4959,16 +5228,16 @@ compute313:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y9, Y0
 	CMPQ         CX, $0x04
-	JLT          last315
+	JLT          last344
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole312
+	JGE          whole341
 
-rest314:
+rest343:
 	TESTQ        CX, CX
-	JEQ          done316
+	JEQ          done345
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4976,21 +5245,21 @@ rest314:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute313
+	JMP          compute342
 
-last315:
+last344:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done316:
+done345:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads310:
+loads339:
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
@@ -5003,7 +5272,7 @@ loads310:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start311
+	JMP          start340
 
 DATA bitsffefffffffffffff_64<>+0(SB)/8, $0xffefffffffffffff
 GLOBL bitsffefffffffffffff_64<>(SB), RODATA|NOPTR, $8
@@ -5017,9 +5286,9 @@ GLOBL bitsc044000000000000_64<>(SB), RODATA|NOPTR, $8
 // func logAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads317
+	JMP loads346
 
-start318:
+start347:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5027,13 +5296,13 @@ start318:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest321
+	JLT  rest350
 
-whole319:
+whole348:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute320:
+compute349:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5081,16 +5350,16 @@ compute320:
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y8
 	VFMADD231PD  Y8, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last322
+	JLT          last351
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole319
+	JGE          whole348
 
-rest321:
+rest350:
 	TESTQ        CX, CX
-	JEQ          done323
+	JEQ          done352
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5098,21 +5367,21 @@ rest321:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute320
+	JMP          compute349
 
-last322:
+last351:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done323:
+done352:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads317:
+loads346:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
@@ -5125,7 +5394,7 @@ loads317:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start318
+	JMP          start347
 
 DATA bits10000000000000_64<>+0(SB)/8, $0x0010000000000000
 GLOBL bits10000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -5184,9 +5453,9 @@ GLOBL bits3fbaf286bca1af28_64<>(SB), RODATA|NOPTR, $8
 // func log1pAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads324
+	JMP loads353
 
-start325:
+start354:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5194,13 +5463,13 @@ start325:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest328
+	JLT  rest357
 
-whole326:
+whole355:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute327:
+compute356:
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5256,16 +5525,16 @@ compute327:
 	VANDPD       Y8, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last329
+	JLT          last358
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole326
+	JGE          whole355
 
-rest328:
+rest357:
 	TESTQ        CX, CX
-	JEQ          done330
+	JEQ          done359
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5273,21 +5542,21 @@ rest328:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute327
+	JMP          compute356
 
-last329:
+last358:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done330:
+done359:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads324:
+loads353:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
@@ -5300,7 +5569,7 @@ loads324:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start325
+	JMP          start354
 
 DATA bitsbfeffffffffffffe_64<>+0(SB)/8, $0xbfeffffffffffffe
 GLOBL bitsbfeffffffffffffe_64<>(SB), RODATA|NOPTR, $8
@@ -5308,9 +5577,9 @@ GLOBL bitsbfeffffffffffffe_64<>(SB), RODATA|NOPTR, $8
 // func sinAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sinAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads331
+	JMP loads360
 
-start332:
+start361:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5318,13 +5587,13 @@ start332:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest335
+	JLT  rest364
 
-whole333:
+whole362:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute334:
+compute363:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5392,16 +5661,16 @@ compute334:
 	VANDPD       Y8, Y0, Y0
 	VXORPD       Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last336
+	JLT          last365
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole333
+	JGE          whole362
 
-rest335:
+rest364:
 	TESTQ        CX, CX
-	JEQ          done337
+	JEQ          done366
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5409,21 +5678,21 @@ rest335:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute334
+	JMP          compute363
 
-last336:
+last365:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done337:
+done366:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads331:
+loads360:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Y0
@@ -5436,7 +5705,7 @@ loads331:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3ce952c77030ad4a_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start332
+	JMP          start361
 
 DATA bitsc0f0000000000000_64<>+0(SB)/8, $0xc0f0000000000000
 GLOBL bitsc0f0000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -5495,9 +5764,9 @@ GLOBL bits3ce952c77030ad4a_64<>(SB), RODATA|NOPTR, $8
 // func cosAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads338
+	JMP loads367
 
-start339:
+start368:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5505,13 +5774,13 @@ start339:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest342
+	JLT  rest371
 
-whole340:
+whole369:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute341:
+compute370:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5574,16 +5843,16 @@ compute341:
 	VANDPD       Y8, Y1, Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last343
+	JLT          last372
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole340
+	JGE          whole369
 
-rest342:
+rest371:
 	TESTQ        CX, CX
-	JEQ          done344
+	JEQ          done373
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5591,21 +5860,21 @@ rest342:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute341
+	JMP          compute370
 
-last343:
+last372:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done344:
+done373:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads338:
+loads367:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Y0
@@ -5618,14 +5887,14 @@ loads338:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3ce952c77030ad4a_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start339
+	JMP          start368
 
 // func tanhAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads345
+	JMP loads374
 
-start346:
+start375:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5633,13 +5902,13 @@ start346:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest349
+	JLT  rest378
 
-whole347:
+whole376:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute348:
+compute377:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VMULPD       Y2, Y1, Y1
@@ -5693,16 +5962,16 @@ compute348:
 	VANDPD       Y8, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last350
+	JLT          last379
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole347
+	JGE          whole376
 
-rest349:
+rest378:
 	TESTQ        CX, CX
-	JEQ          done351
+	JEQ          done380
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5710,21 +5979,21 @@ rest349:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute348
+	JMP          compute377
 
-last350:
+last379:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done351:
+done380:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads345:
+loads374:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Y0
@@ -5737,7 +6006,7 @@ loads345:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start346
+	JMP          start375
 
 DATA bitsc000000000000000_64<>+0(SB)/8, $0xc000000000000000
 GLOBL bitsc000000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -5745,9 +6014,9 @@ GLOBL bitsc000000000000000_64<>(SB), RODATA|NOPTR, $8
 // func sech2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sech2AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads352
+	JMP loads381
 
-start353:
+start382:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5755,13 +6024,13 @@ start353:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest356
+	JLT  rest385
 
-whole354:
+whole383:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute355:
+compute384:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	VMULPD       Y2, Y0, Y0
@@ -5822,16 +6091,16 @@ compute355:
 	VMULPD       Y8, Y0, Y0
 	VDIVPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last357
+	JLT          last386
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole354
+	JGE          whole383
 
-rest356:
+rest385:
 	TESTQ        CX, CX
-	JEQ          done358
+	JEQ          done387
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5839,21 +6108,21 @@ rest356:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute355
+	JMP          compute384
 
-last357:
+last386:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done358:
+done387:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads352:
+loads381:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
@@ -5866,7 +6135,7 @@ loads352:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start353
+	JMP          start382
 
 DATA bits4010000000000000_64<>+0(SB)/8, $0x4010000000000000
 GLOBL bits4010000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -5874,9 +6143,9 @@ GLOBL bits4010000000000000_64<>(SB), RODATA|NOPTR, $8
 // func sigmoidAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoidAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads359
+	JMP loads388
 
-start360:
+start389:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5884,13 +6153,13 @@ start360:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest363
+	JLT  rest392
 
-whole361:
+whole390:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute362:
+compute391:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VCMPPD       $0x11, Y2, Y1, Y8
@@ -5949,16 +6218,16 @@ compute362:
 	VADDPD       Y8, Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last364
+	JLT          last393
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole361
+	JGE          whole390
 
-rest363:
+rest392:
 	TESTQ        CX, CX
-	JEQ          done365
+	JEQ          done394
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5966,21 +6235,21 @@ rest363:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute362
+	JMP          compute391
 
-last364:
+last393:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done365:
+done394:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads359:
+loads388:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -5993,14 +6262,14 @@ loads359:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start360
+	JMP          start389
 
 // func softplusAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads366
+	JMP loads395
 
-start367:
+start396:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6008,13 +6277,13 @@ start367:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest370
+	JLT  rest399
 
-whole368:
+whole397:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute369:
+compute398:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VCMPPD       $0x11, Y2, Y1, Y8
@@ -6120,16 +6389,16 @@ compute369:
 	VMAXPD       Y0, Y8, Y0
 	VADDPD       Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last371
+	JLT          last400
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole368
+	JGE          whole397
 
-rest370:
+rest399:
 	TESTQ        CX, CX
-	JEQ          done372
+	JEQ          done401
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6137,21 +6406,21 @@ rest370:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute369
+	JMP          compute398
 
-last371:
+last400:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done372:
+done401:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads366:
+loads395:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -6164,14 +6433,14 @@ loads366:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start367
+	JMP          start396
 
 // func lgammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lgammaAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads373
+	JMP loads402
 
-start374:
+start403:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6179,13 +6448,13 @@ start374:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest377
+	JLT  rest406
 
-whole375:
+whole404:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute376:
+compute405:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -6337,16 +6606,16 @@ compute376:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBLENDVPD    Y0, Y10, Y11, Y0
 	CMPQ         CX, $0x04
-	JLT          last378
+	JLT          last407
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole375
+	JGE          whole404
 
-rest377:
+rest406:
 	TESTQ        CX, CX
-	JEQ          done379
+	JEQ          done408
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6354,21 +6623,21 @@ rest377:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute376
+	JMP          compute405
 
-last378:
+last407:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done379:
+done408:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads373:
+loads402:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
@@ -6381,7 +6650,7 @@ loads373:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start374
+	JMP          start403
 
 DATA bits3fb7d8995a994679_64<>+0(SB)/8, $0x3fb7d8995a994679
 GLOBL bits3fb7d8995a994679_64<>(SB), RODATA|NOPTR, $8
@@ -6503,9 +6772,9 @@ GLOBL bits4020000000000000_64<>(SB), RODATA|NOPTR, $8
 // func digammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·digammaAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads380
+	JMP loads409
 
-start381:
+start410:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6513,13 +6782,13 @@ start381:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest384
+	JLT  rest413
 
-whole382:
+whole411:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute383:
+compute412:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -6664,16 +6933,16 @@ compute383:
 	VCMPPD       $0x11, Y9, Y0, Y0
 	VBLENDVPD    Y0, Y1, Y8, Y0
 	CMPQ         CX, $0x04
-	JLT          last385
+	JLT          last414
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole382
+	JGE          whole411
 
-rest384:
+rest413:
 	TESTQ        CX, CX
-	JEQ          done386
+	JEQ          done415
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6681,21 +6950,21 @@ rest384:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute383
+	JMP          compute412
 
-last385:
+last414:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done386:
+done415:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads380:
+loads409:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
@@ -6708,7 +6977,7 @@ loads380:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start381
+	JMP          start410
 
 DATA bitsc002ebc56c89b182_64<>+0(SB)/8, $0xc002ebc56c89b182
 GLOBL bitsc002ebc56c89b182_64<>(SB), RODATA|NOPTR, $8
@@ -6830,9 +7099,9 @@ GLOBL bitsbf81111111111111_64<>(SB), RODATA|NOPTR, $8
 // func trigammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·trigammaAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads387
+	JMP loads416
 
-start388:
+start417:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6840,13 +7109,13 @@ start388:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest391
+	JLT  rest420
 
-whole389:
+whole418:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute390:
+compute419:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -6947,16 +7216,16 @@ compute390:
 	VCMPPD       $0x11, Y8, Y0, Y0
 	VBLENDVPD    Y0, Y1, Y10, Y0
 	CMPQ         CX, $0x04
-	JLT          last392
+	JLT          last421
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole389
+	JGE          whole418
 
-rest391:
+rest420:
 	TESTQ        CX, CX
-	JEQ          done393
+	JEQ          done422
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6964,21 +7233,21 @@ rest391:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute390
+	JMP          compute419
 
-last392:
+last421:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done393:
+done422:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads387:
+loads416:
 	VBROADCASTSD bitsc08088fe72cfe72d_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits404b7c4f8f13e3c5_64<>+0(SB), Y0
@@ -6991,7 +7260,7 @@ loads387:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fb364d9364d9365_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start388
+	JMP          start417
 
 DATA bits401437a08b6d1db0_64<>+0(SB)/8, $0x401437a08b6d1db0
 GLOBL bits401437a08b6d1db0_64<>(SB), RODATA|NOPTR, $8
@@ -7107,9 +7376,9 @@ GLOBL bits3fb364d9364d9365_64<>(SB), RODATA|NOPTR, $8
 // func erfAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erfAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads394
+	JMP loads423
 
-start395:
+start424:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7117,13 +7386,13 @@ start395:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest398
+	JLT  rest427
 
-whole396:
+whole425:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute397:
+compute426:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y0, Y2, Y2
 	VMINPD       Y2, Y1, Y2
@@ -7186,16 +7455,16 @@ compute397:
 	VANDPD       Y7, Y0, Y0
 	VORPD        Y0, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last399
+	JLT          last428
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole396
+	JGE          whole425
 
-rest398:
+rest427:
 	TESTQ        CX, CX
-	JEQ          done400
+	JEQ          done429
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y2
@@ -7203,21 +7472,21 @@ rest398:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y2, Y7
 	VBLENDVPD    Y2, Y7, Y0, Y0
-	JMP          compute397
+	JMP          compute426
 
-last399:
+last428:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done400:
+done429:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads394:
+loads423:
 	VBROADCASTSD bits4018000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y1
 	VBROADCASTSD bits3fb0000000000000_64<>+0(SB), Y0
@@ -7228,7 +7497,7 @@ loads394:
 	VMOVUPS      Y0, Y5
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y6
-	JMP          start395
+	JMP          start424
 
 DATA bits3d14772d7949ab7a_64<>+0(SB)/8, $0x3d14772d7949ab7a
 GLOBL bits3d14772d7949ab7a_64<>(SB), RODATA|NOPTR, $8
@@ -7314,9 +7583,9 @@ GLOBL bits3fd0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func erfcAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erfcAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads401
+	JMP loads430
 
-start402:
+start431:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7324,13 +7593,13 @@ start402:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest405
+	JLT  rest434
 
-whole403:
+whole432:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute404:
+compute433:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff6a09e667f3bcd_64<>+0(SB), Y8
@@ -7464,16 +7733,16 @@ compute404:
 	VSUBPD       Y1, Y8, Y8
 	VBLENDVPD    Y0, Y8, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last406
+	JLT          last435
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole403
+	JGE          whole432
 
-rest405:
+rest434:
 	TESTQ        CX, CX
-	JEQ          done407
+	JEQ          done436
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -7481,21 +7750,21 @@ rest405:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute404
+	JMP          compute433
 
-last406:
+last435:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done407:
+done436:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads401:
+loads430:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -7508,7 +7777,7 @@ loads401:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start402
+	JMP          start431
 
 DATA bits3ff6a09e667f3bcd_64<>+0(SB)/8, $0x3ff6a09e667f3bcd
 GLOBL bits3ff6a09e667f3bcd_64<>(SB), RODATA|NOPTR, $8
@@ -7606,9 +7875,9 @@ GLOBL bitsbff0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func gaussianAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·gaussianAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads408
+	JMP loads437
 
-start409:
+start438:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7616,13 +7885,13 @@ start409:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest412
+	JLT  rest441
 
-whole410:
+whole439:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute411:
+compute440:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y1
@@ -7682,16 +7951,16 @@ compute411:
 	VMULPD       Y0, Y1, Y0
 	VFNMADD231PD Y9, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last413
+	JLT          last442
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole410
+	JGE          whole439
 
-rest412:
+rest441:
 	TESTQ        CX, CX
-	JEQ          done414
+	JEQ          done443
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -7699,21 +7968,21 @@ rest412:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute411
+	JMP          compute440
 
-last413:
+last442:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done414:
+done443:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads408:
+loads437:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -7726,14 +7995,14 @@ loads408:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start409
+	JMP          start438
 
 // func logNormalCDFAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logNormalCDFAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads415
+	JMP loads444
 
-start416:
+start445:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7741,13 +8010,13 @@ start416:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest419
+	JLT  rest448
 
-whole417:
+whole446:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute418:
+compute447:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
@@ -7935,16 +8204,16 @@ compute418:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last420
+	JLT          last449
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole417
+	JGE          whole446
 
-rest419:
+rest448:
 	TESTQ        CX, CX
-	JEQ          done421
+	JEQ          done450
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -7952,21 +8221,21 @@ rest419:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute418
+	JMP          compute447
 
-last420:
+last449:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done421:
+done450:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads415:
+loads444:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -7979,7 +8248,7 @@ loads415:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start416
+	JMP          start445
 
 DATA bits3fd9884533d43651_64<>+0(SB)/8, $0x3fd9884533d43651
 GLOBL bits3fd9884533d43651_64<>(SB), RODATA|NOPTR, $8
@@ -7990,9 +8259,9 @@ GLOBL bits40040d931ff62706_64<>(SB), RODATA|NOPTR, $8
 // func inverseMillsAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·inverseMillsAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads422
+	JMP loads451
 
-start423:
+start452:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8000,13 +8269,13 @@ start423:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest426
+	JLT  rest455
 
-whole424:
+whole453:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute425:
+compute454:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
@@ -8139,16 +8408,16 @@ compute425:
 	VDIVPD       Y9, Y1, Y1
 	VBLENDVPD    Y0, Y8, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last427
+	JLT          last456
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole424
+	JGE          whole453
 
-rest426:
+rest455:
 	TESTQ        CX, CX
-	JEQ          done428
+	JEQ          done457
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8156,21 +8425,21 @@ rest426:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute425
+	JMP          compute454
 
-last427:
+last456:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done428:
+done457:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads422:
+loads451:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -8183,14 +8452,14 @@ loads422:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start423
+	JMP          start452
 
 // func inverseMillsSlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·inverseMillsSlopeAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads429
+	JMP loads458
 
-start430:
+start459:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8198,13 +8467,13 @@ start430:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest433
+	JLT  rest462
 
-whole431:
+whole460:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute432:
+compute461:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
@@ -8412,16 +8681,16 @@ compute432:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last434
+	JLT          last463
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole431
+	JGE          whole460
 
-rest433:
+rest462:
 	TESTQ        CX, CX
-	JEQ          done435
+	JEQ          done464
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8429,21 +8698,21 @@ rest433:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute432
+	JMP          compute461
 
-last434:
+last463:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done435:
+done464:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads429:
+loads458:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -8456,7 +8725,7 @@ loads429:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start430
+	JMP          start459
 
 DATA bits3e51c40fc4c8055c_64<>+0(SB)/8, $0x3e51c40fc4c8055c
 GLOBL bits3e51c40fc4c8055c_64<>(SB), RODATA|NOPTR, $8
@@ -8548,9 +8817,9 @@ GLOBL bits3fee81a7f6af1728_64<>(SB), RODATA|NOPTR, $8
 // func atan2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·atan2AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads436
+	JMP loads465
 
-start437:
+start466:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8559,14 +8828,14 @@ start437:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest440
+	JLT  rest469
 
-whole438:
+whole467:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute439:
+compute468:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y1, Y2, Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
@@ -8641,16 +8910,16 @@ compute439:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last441
+	JLT          last470
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole438
+	JGE          whole467
 
-rest440:
+rest469:
 	TESTQ        CX, CX
-	JEQ          done442
+	JEQ          done471
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8661,22 +8930,22 @@ rest440:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute439
+	JMP          compute468
 
-last441:
+last470:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done442:
+done471:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads436:
-	JMP start437
+loads465:
+	JMP start466
 
 DATA bitsbef46e18c495a0b5_64<>+0(SB)/8, $0xbef46e18c495a0b5
 GLOBL bitsbef46e18c495a0b5_64<>(SB), RODATA|NOPTR, $8
@@ -8744,9 +9013,9 @@ GLOBL bits400921fb54442d18_64<>(SB), RODATA|NOPTR, $8
 // func atan2SlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·atan2SlopeAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads443
+	JMP loads472
 
-start444:
+start473:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8755,14 +9024,14 @@ start444:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest447
+	JLT  rest476
 
-whole445:
+whole474:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute446:
+compute475:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y0, Y2, Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
@@ -8791,16 +9060,16 @@ compute446:
 	VXORPS       Y2, Y2, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last448
+	JLT          last477
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole445
+	JGE          whole474
 
-rest447:
+rest476:
 	TESTQ        CX, CX
-	JEQ          done449
+	JEQ          done478
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8811,22 +9080,22 @@ rest447:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute446
+	JMP          compute475
 
-last448:
+last477:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done449:
+done478:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads443:
-	JMP start444
+loads472:
+	JMP start473
 
 DATA bits7fd0000000000000_64<>+0(SB)/8, $0x7fd0000000000000
 GLOBL bits7fd0000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -8840,9 +9109,9 @@ GLOBL bits7ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func addAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads450
+	JMP loads479
 
-start451:
+start480:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8851,26 +9120,26 @@ start451:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest454
+	JLT  rest483
 
-whole452:
+whole481:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute453:
+compute482:
 	VADDPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last455
+	JLT     last484
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole452
+	JGE     whole481
 
-rest454:
+rest483:
 	TESTQ        CX, CX
-	JEQ          done456
+	JEQ          done485
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8881,29 +9150,29 @@ rest454:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute453
+	JMP          compute482
 
-last455:
+last484:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done456:
+done485:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads450:
-	JMP start451
+loads479:
+	JMP start480
 
 // func subAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·subAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads457
+	JMP loads486
 
-start458:
+start487:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8912,26 +9181,26 @@ start458:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest461
+	JLT  rest490
 
-whole459:
+whole488:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute460:
+compute489:
 	VSUBPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last462
+	JLT     last491
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole459
+	JGE     whole488
 
-rest461:
+rest490:
 	TESTQ        CX, CX
-	JEQ          done463
+	JEQ          done492
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8942,29 +9211,29 @@ rest461:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute460
+	JMP          compute489
 
-last462:
+last491:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done463:
+done492:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads457:
-	JMP start458
+loads486:
+	JMP start487
 
 // func mulAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·mulAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads464
+	JMP loads493
 
-start465:
+start494:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8973,26 +9242,26 @@ start465:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest468
+	JLT  rest497
 
-whole466:
+whole495:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute467:
+compute496:
 	VMULPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last469
+	JLT     last498
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole466
+	JGE     whole495
 
-rest468:
+rest497:
 	TESTQ        CX, CX
-	JEQ          done470
+	JEQ          done499
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9003,29 +9272,29 @@ rest468:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute467
+	JMP          compute496
 
-last469:
+last498:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done470:
+done499:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads464:
-	JMP start465
+loads493:
+	JMP start494
 
 // func divAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·divAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads471
+	JMP loads500
 
-start472:
+start501:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9034,26 +9303,26 @@ start472:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest475
+	JLT  rest504
 
-whole473:
+whole502:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute474:
+compute503:
 	VDIVPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last476
+	JLT     last505
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole473
+	JGE     whole502
 
-rest475:
+rest504:
 	TESTQ        CX, CX
-	JEQ          done477
+	JEQ          done506
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9064,29 +9333,29 @@ rest475:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute474
+	JMP          compute503
 
-last476:
+last505:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done477:
+done506:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads471:
-	JMP start472
+loads500:
+	JMP start501
 
 // func maximumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·maximumAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads478
+	JMP loads507
 
-start479:
+start508:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9095,14 +9364,14 @@ start479:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest482
+	JLT  rest511
 
-whole480:
+whole509:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute481:
+compute510:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -9113,16 +9382,16 @@ compute481:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last483
+	JLT          last512
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole480
+	JGE          whole509
 
-rest482:
+rest511:
 	TESTQ        CX, CX
-	JEQ          done484
+	JEQ          done513
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9133,29 +9402,29 @@ rest482:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute481
+	JMP          compute510
 
-last483:
+last512:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done484:
+done513:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads478:
-	JMP start479
+loads507:
+	JMP start508
 
 // func minimumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·minimumAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads485
+	JMP loads514
 
-start486:
+start515:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9164,28 +9433,28 @@ start486:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest489
+	JLT  rest518
 
-whole487:
+whole516:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute488:
+compute517:
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
 	VORPD   Y0, Y2, Y0
 	CMPQ    CX, $0x04
-	JLT     last490
+	JLT     last519
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole487
+	JGE     whole516
 
-rest489:
+rest518:
 	TESTQ        CX, CX
-	JEQ          done491
+	JEQ          done520
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9196,29 +9465,29 @@ rest489:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute488
+	JMP          compute517
 
-last490:
+last519:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done491:
+done520:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads485:
-	JMP start486
+loads514:
+	JMP start515
 
 // func lessAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·lessAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads492
+	JMP loads521
 
-start493:
+start522:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9227,29 +9496,29 @@ start493:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest496
+	JLT  rest525
 
-whole494:
+whole523:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute495:
+compute524:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last497
+	JLT          last526
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole494
+	JGE          whole523
 
-rest496:
+rest525:
 	TESTQ        CX, CX
-	JEQ          done498
+	JEQ          done527
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9260,29 +9529,29 @@ rest496:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute495
+	JMP          compute524
 
-last497:
+last526:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done498:
+done527:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads492:
-	JMP start493
+loads521:
+	JMP start522
 
 // func chainAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads499
+	JMP loads528
 
-start500:
+start529:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9291,30 +9560,30 @@ start500:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest503
+	JLT  rest532
 
-whole501:
+whole530:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute502:
+compute531:
 	VMULPD    Y1, Y0, Y1
 	VXORPS    Y2, Y2, Y2
 	VCMPPD    $0x00, Y2, Y0, Y0
 	VXORPS    Y2, Y2, Y2
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last504
+	JLT       last533
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole501
+	JGE       whole530
 
-rest503:
+rest532:
 	TESTQ        CX, CX
-	JEQ          done505
+	JEQ          done534
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9325,29 +9594,29 @@ rest503:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute502
+	JMP          compute531
 
-last504:
+last533:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done505:
+done534:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads499:
-	JMP start500
+loads528:
+	JMP start529
 
 // func chainDivAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainDivAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads506
+	JMP loads535
 
-start507:
+start536:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9356,30 +9625,30 @@ start507:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest510
+	JLT  rest539
 
-whole508:
+whole537:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute509:
+compute538:
 	VDIVPD    Y1, Y0, Y1
 	VXORPS    Y2, Y2, Y2
 	VCMPPD    $0x00, Y2, Y0, Y0
 	VXORPS    Y2, Y2, Y2
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last511
+	JLT       last540
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole508
+	JGE       whole537
 
-rest510:
+rest539:
 	TESTQ        CX, CX
-	JEQ          done512
+	JEQ          done541
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9390,29 +9659,29 @@ rest510:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute509
+	JMP          compute538
 
-last511:
+last540:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done512:
+done541:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads506:
-	JMP start507
+loads535:
+	JMP start536
 
 // func chainBothAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainBothAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads513
+	JMP loads542
 
-start514:
+start543:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9421,14 +9690,14 @@ start514:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest517
+	JLT  rest546
 
-whole515:
+whole544:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute516:
+compute545:
 	VMULPD    Y1, Y0, Y2
 	VXORPS    Y3, Y3, Y3
 	VCMPPD    $0x00, Y3, Y1, Y1
@@ -9439,16 +9708,16 @@ compute516:
 	VXORPS    Y2, Y2, Y2
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last518
+	JLT       last547
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole515
+	JGE       whole544
 
-rest517:
+rest546:
 	TESTQ        CX, CX
-	JEQ          done519
+	JEQ          done548
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9459,29 +9728,29 @@ rest517:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute516
+	JMP          compute545
 
-last518:
+last547:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done519:
+done548:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads513:
-	JMP start514
+loads542:
+	JMP start543
 
 // func whereAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2
 TEXT ·whereAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads520
+	JMP loads549
 
-start521:
+start550:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9491,28 +9760,28 @@ start521:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x04
-	JLT  rest524
+	JLT  rest553
 
-whole522:
+whole551:
 	VMOVUPS (SI)(DX*1), Y0
 	VMOVUPS (DI)(DX*1), Y1
 	VMOVUPS (R8)(DX*1), Y2
 
-compute523:
+compute552:
 	VXORPS    Y3, Y3, Y3
 	VCMPPD    $0x00, Y3, Y0, Y0
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last525
+	JLT       last554
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole522
+	JGE       whole551
 
-rest524:
+rest553:
 	TESTQ        CX, CX
-	JEQ          done526
+	JEQ          done555
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9526,29 +9795,29 @@ rest524:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VMASKMOVPD   (R8)(DX*1), Y3, Y4
 	VBLENDVPD    Y3, Y4, Y2, Y2
-	JMP          compute523
+	JMP          compute552
 
-last525:
+last554:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done526:
+done555:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads520:
-	JMP start521
+loads549:
+	JMP start550
 
 // func weighAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·weighAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads527
+	JMP loads556
 
-start528:
+start557:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9557,14 +9826,14 @@ start528:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest531
+	JLT  rest560
 
-whole529:
+whole558:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute530:
+compute559:
 	VSUBPD       Y1, Y0, Y0
 	VCMPPD       $0x11, Y2, Y0, Y1
 	VMAXPD       Y0, Y2, Y0
@@ -9615,16 +9884,16 @@ compute530:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last532
+	JLT          last561
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole529
+	JGE          whole558
 
-rest531:
+rest560:
 	TESTQ        CX, CX
-	JEQ          done533
+	JEQ          done562
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9635,21 +9904,21 @@ rest531:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y8, Y9
 	VBLENDVPD    Y8, Y9, Y1, Y1
-	JMP          compute530
+	JMP          compute559
 
-last532:
+last561:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done533:
+done562:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads527:
+loads556:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -9662,7 +9931,7 @@ loads527:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start528
+	JMP          start557
 
 // func sumAVX2F64(dst *float64, x *float64, n int, runs int)
 // Requires: AVX, AVX2
@@ -9678,19 +9947,19 @@ TEXT ·sumAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop534:
+loop563:
 	MOVQ         DX, SI
 	VBROADCASTSD bits0_64<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x10
-	JLT          skip535
+	JLT          skip564
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x10
-	JLT          skip536
+	JLT          skip565
 
-chunk537:
+chunk566:
 	VMOVUPS (CX), Y6
 	VADDPD  Y6, Y2, Y2
 	VMOVUPS 32(CX), Y6
@@ -9702,26 +9971,26 @@ chunk537:
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk537
+	JGE     chunk566
 
-skip536:
+skip565:
 	VADDPD  Y3, Y2, Y2
 	VADDPD  Y5, Y4, Y3
 	VADDPD  Y3, Y2, Y2
 
-skip535:
+skip564:
 	CMPQ SI, $0x04
-	JLT  skip538
+	JLT  skip567
 
-chunk539:
+chunk568:
 	VMOVUPS (CX), Y3
 	VADDPD  Y3, Y2, Y2
 	ADDQ    $0x00000020, CX
 	SUBQ    $0x04, SI
 	CMPQ    SI, $0x04
-	JGE     chunk539
+	JGE     chunk568
 
-skip538:
+skip567:
 	VMASKMOVPD (CX), Y0, Y3
 	VBLENDVPD  Y0, Y3, Y1, Y1
 	VADDPD     Y1, Y2, Y1
@@ -9733,7 +10002,7 @@ skip538:
 	LEAQ       (CX)(SI*8), CX
 	ADDQ       $0x08, AX
 	DECQ       BX
-	JNZ        loop534
+	JNZ        loop563
 	VZEROUPPER
 	RET
 
@@ -9751,19 +10020,19 @@ TEXT ·greatestAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop540:
+loop569:
 	MOVQ         DX, SI
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x10
-	JLT          skip541
+	JLT          skip570
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x10
-	JLT          skip542
+	JLT          skip571
 
-chunk543:
+chunk572:
 	VMOVUPS      (CX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VXORPD       Y7, Y6, Y6
@@ -9791,9 +10060,9 @@ chunk543:
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          chunk543
+	JGE          chunk572
 
-skip542:
+skip571:
 	VMINPD  Y3, Y2, Y6
 	VMINPD  Y2, Y3, Y2
 	VORPD   Y2, Y6, Y2
@@ -9804,11 +10073,11 @@ skip542:
 	VMINPD  Y2, Y3, Y2
 	VORPD   Y2, Y4, Y2
 
-skip541:
+skip570:
 	CMPQ SI, $0x04
-	JLT  skip544
+	JLT  skip573
 
-chunk545:
+chunk574:
 	VMOVUPS      (CX), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	VXORPD       Y4, Y3, Y3
@@ -9818,9 +10087,9 @@ chunk545:
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x04, SI
 	CMPQ         SI, $0x04
-	JGE          chunk545
+	JGE          chunk574
 
-skip544:
+skip573:
 	VMASKMOVPD   (CX), Y0, Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	VXORPD       Y4, Y3, Y3
@@ -9842,7 +10111,7 @@ skip544:
 	LEAQ         (CX)(SI*8), CX
 	ADDQ         $0x08, AX
 	DECQ         BX
-	JNZ          loop540
+	JNZ          loop569
 	VZEROUPPER
 	RET
 
@@ -9860,34 +10129,303 @@ TEXT ·repeatAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop546:
+loop575:
 	MOVQ         DX, SI
 	VBROADCASTSD (CX), Y1
 	CMPQ         SI, $0x04
-	JLT          skip547
+	JLT          skip576
 
-chunk548:
+chunk577:
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	SUBQ    $0x04, SI
 	CMPQ    SI, $0x04
-	JGE     chunk548
+	JGE     chunk577
 
-skip547:
+skip576:
 	VMASKMOVPD Y1, Y0, (AX)
 	LEAQ       (AX)(SI*8), AX
 	ADDQ       $0x08, CX
 	DECQ       BX
-	JNZ        loop546
+	JNZ        loop575
+	VZEROUPPER
+	RET
+
+// func listAVX2F64(args *call)
+// Requires: AVX
+TEXT ·listAVX2F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+
+next578:
+	MOVQ  call_bytes+0(AX), CX
+	MOVQ  call_kind+0(AX), DX
+	MOVQ  call_dst+0(AX), BX
+	MOVQ  $0x00000000, SI
+	TESTQ CX, CX
+	JEQ   done579
+	CMPQ  DX, $0x07
+	JGE   skip580
+	CMPQ  DX, $0x03
+	JGE   skip581
+	CMPQ  DX, $0x01
+	JGE   skip582
+	MOVQ  call_args+0(AX), DX
+
+along583:
+	VMOVUPS      (DX)(SI*1), Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along583
+	ADDQ         $0x30, AX
+	JMP          next578
+
+skip582:
+	CMPQ DX, $0x02
+	JGE  skip584
+	MOVQ call_args+0(AX), DX
+
+along585:
+	VMOVUPS      (DX)(SI*1), Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VANDNPD      Y0, Y1, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along585
+	ADDQ         $0x30, AX
+	JMP          next578
+
+skip584:
+	MOVQ call_args+0(AX), DX
+
+along586:
+	VMOVUPS (DX)(SI*1), Y0
+	VSQRTPD Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along586
+	ADDQ    $0x30, AX
+	JMP     next578
+
+skip581:
+	CMPQ DX, $0x05
+	JGE  skip587
+	CMPQ DX, $0x04
+	JGE  skip588
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along589:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along589
+	ADDQ    $0x30, AX
+	JMP     next578
+
+skip588:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along590:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along590
+	ADDQ    $0x30, AX
+	JMP     next578
+
+skip587:
+	CMPQ DX, $0x06
+	JGE  skip591
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along592:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along592
+	ADDQ    $0x30, AX
+	JMP     next578
+
+skip591:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along593:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along593
+	ADDQ    $0x30, AX
+	JMP     next578
+
+skip580:
+	CMPQ DX, $0x0a
+	JGE  skip594
+	CMPQ DX, $0x08
+	JGE  skip595
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along596:
+	VMOVUPS      (DX)(SI*1), Y0
+	VMOVUPS      (DI)(SI*1), Y1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VXORPD       Y2, Y0, Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
+	VXORPD       Y2, Y1, Y1
+	VMINPD       Y1, Y0, Y2
+	VMINPD       Y0, Y1, Y0
+	VORPD        Y0, Y2, Y0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along596
+	ADDQ         $0x30, AX
+	JMP          next578
+
+skip595:
+	CMPQ DX, $0x09
+	JGE  skip597
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along598:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMINPD  Y1, Y0, Y2
+	VMINPD  Y0, Y1, Y0
+	VORPD   Y0, Y2, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along598
+	ADDQ    $0x30, AX
+	JMP     next578
+
+skip597:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along599:
+	VMOVUPS      (DX)(SI*1), Y0
+	VMOVUPS      (DI)(SI*1), Y1
+	VCMPPD       $0x11, Y1, Y0, Y0
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPD    Y0, Y1, Y2, Y0
+	VMOVUPS      Y0, (BX)(SI*1)
+	ADDQ         $0x20, SI
+	CMPQ         SI, CX
+	JLT          along599
+	ADDQ         $0x30, AX
+	JMP          next578
+
+skip594:
+	CMPQ DX, $0x0c
+	JGE  skip600
+	CMPQ DX, $0x0b
+	JGE  skip601
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along602:
+	VMOVUPS   (DX)(SI*1), Y0
+	VMOVUPS   (DI)(SI*1), Y1
+	VMULPD    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPD Y0, Y2, Y1, Y0
+	VMOVUPS   Y0, (BX)(SI*1)
+	ADDQ      $0x20, SI
+	CMPQ      SI, CX
+	JLT       along602
+	ADDQ      $0x30, AX
+	JMP       next578
+
+skip601:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along603:
+	VMOVUPS   (DX)(SI*1), Y0
+	VMOVUPS   (DI)(SI*1), Y1
+	VDIVPD    Y1, Y0, Y1
+	VXORPS    Y2, Y2, Y2
+	VCMPPD    $0x00, Y2, Y0, Y0
+	VXORPS    Y2, Y2, Y2
+	VBLENDVPD Y0, Y2, Y1, Y0
+	VMOVUPS   Y0, (BX)(SI*1)
+	ADDQ      $0x20, SI
+	CMPQ      SI, CX
+	JLT       along603
+	ADDQ      $0x30, AX
+	JMP       next578
+
+skip600:
+	CMPQ DX, $0x0d
+	JGE  skip604
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along605:
+	VMOVUPS   (DX)(SI*1), Y0
+	VMOVUPS   (DI)(SI*1), Y1
+	VMOVUPS   (R8)(SI*1), Y2
+	VXORPS    Y3, Y3, Y3
+	VCMPPD    $0x00, Y3, Y0, Y0
+	VBLENDVPD Y0, Y2, Y1, Y0
+	VMOVUPS   Y0, (BX)(SI*1)
+	ADDQ      $0x20, SI
+	CMPQ      SI, CX
+	JLT       along605
+	ADDQ      $0x30, AX
+	JMP       next578
+
+skip604:
+	MOVQ call_args+0(AX), DX
+
+along606:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along606
+	ADDQ    $0x30, AX
+	JMP     next578
+
+done579:
 	VZEROUPPER
 	RET
 
 // func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads549
+	JMP loads607
 
-start550:
+start608:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9895,26 +10433,26 @@ start550:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest553
+	JLT  rest611
 
-whole551:
+whole609:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute552:
+compute610:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last554
+	JLT          last612
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole551
+	JGE          whole609
 
-rest553:
+rest611:
 	TESTQ        CX, CX
-	JEQ          done555
+	JEQ          done613
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -9922,29 +10460,29 @@ rest553:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute552
+	JMP          compute610
 
-last554:
+last612:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done555:
+done613:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads549:
-	JMP start550
+loads607:
+	JMP start608
 
 // func absAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads556
+	JMP loads614
 
-start557:
+start615:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9952,26 +10490,26 @@ start557:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest560
+	JLT  rest618
 
-whole558:
+whole616:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute559:
+compute617:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last561
+	JLT          last619
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole558
+	JGE          whole616
 
-rest560:
+rest618:
 	TESTQ        CX, CX
-	JEQ          done562
+	JEQ          done620
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -9979,29 +10517,29 @@ rest560:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute559
+	JMP          compute617
 
-last561:
+last619:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done562:
+done620:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads556:
-	JMP start557
+loads614:
+	JMP start615
 
 // func signAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads563
+	JMP loads621
 
-start564:
+start622:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10009,13 +10547,13 @@ start564:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest567
+	JLT  rest625
 
-whole565:
+whole623:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute566:
+compute624:
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x08, Z1, Z0, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
@@ -10024,16 +10562,16 @@ compute566:
 	VORPS        Z3, Z1, Z1
 	VBLENDMPS    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x10
-	JLT          last568
+	JLT          last626
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole565
+	JGE          whole623
 
-rest567:
+rest625:
 	TESTQ        CX, CX
-	JEQ          done569
+	JEQ          done627
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10041,29 +10579,29 @@ rest567:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute566
+	JMP          compute624
 
-last568:
+last626:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done569:
+done627:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads563:
-	JMP start564
+loads621:
+	JMP start622
 
 // func sqrtAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads570
+	JMP loads628
 
-start571:
+start629:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10071,25 +10609,25 @@ start571:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest574
+	JLT  rest632
 
-whole572:
+whole630:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute573:
+compute631:
 	VSQRTPS Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last575
+	JLT     last633
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole572
+	JGE     whole630
 
-rest574:
+rest632:
 	TESTQ        CX, CX
-	JEQ          done576
+	JEQ          done634
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10097,29 +10635,29 @@ rest574:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute573
+	JMP          compute631
 
-last575:
+last633:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done576:
+done634:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads570:
-	JMP start571
+loads628:
+	JMP start629
 
 // func expAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads577
+	JMP loads635
 
-start578:
+start636:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10127,13 +10665,13 @@ start578:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest581
+	JLT  rest639
 
-whole579:
+whole637:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute580:
+compute638:
 	VCMPPS       $0x11, Z1, Z0, K1
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
@@ -10154,16 +10692,16 @@ compute580:
 	VBLENDMPS    Z0, Z15, K1, Z15
 	VSCALEFPS    Z14, Z15, Z15
 	CMPQ         CX, $0x10
-	JLT          last582
+	JLT          last640
 	VMOVUPS      Z15, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole579
+	JGE          whole637
 
-rest581:
+rest639:
 	TESTQ        CX, CX
-	JEQ          done583
+	JEQ          done641
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z14
@@ -10171,21 +10709,21 @@ rest581:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z14
 	VBLENDMPS    Z14, Z0, K1, Z0
-	JMP          compute580
+	JMP          compute638
 
-last582:
+last640:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z15, K1, (AX)(DX*1)
 
-done583:
+done641:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads577:
+loads635:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -10212,14 +10750,14 @@ loads577:
 	VMOVUPS      Z0, Z12
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z13
-	JMP          start578
+	JMP          start636
 
 // func expm1AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads584
+	JMP loads642
 
-start585:
+start643:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10227,13 +10765,13 @@ start585:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest588
+	JLT  rest646
 
-whole586:
+whole644:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute587:
+compute645:
 	VBROADCASTSS bitsff7fffff_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -10266,16 +10804,16 @@ compute587:
 	VANDPS       Z1, Z0, Z0
 	VORPS        Z0, Z17, Z0
 	CMPQ         CX, $0x10
-	JLT          last589
+	JLT          last647
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole586
+	JGE          whole644
 
-rest588:
+rest646:
 	TESTQ        CX, CX
-	JEQ          done590
+	JEQ          done648
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10283,21 +10821,21 @@ rest588:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute587
+	JMP          compute645
 
-last589:
+last647:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done590:
+done648:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads584:
+loads642:
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
@@ -10326,14 +10864,14 @@ loads584:
 	VMOVUPS      Z0, Z14
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z15
-	JMP          start585
+	JMP          start643
 
 // func logAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads591
+	JMP loads649
 
-start592:
+start650:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10341,13 +10879,13 @@ start592:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest595
+	JLT  rest653
 
-whole593:
+whole651:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute594:
+compute652:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -10379,16 +10917,16 @@ compute594:
 	VFMADD231PS  Z10, Z1, Z0
 	VFMADD231PS  Z11, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last596
+	JLT          last654
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole593
+	JGE          whole651
 
-rest595:
+rest653:
 	TESTQ        CX, CX
-	JEQ          done597
+	JEQ          done655
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10396,21 +10934,21 @@ rest595:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute594
+	JMP          compute652
 
-last596:
+last654:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done597:
+done655:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads591:
+loads649:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
@@ -10431,14 +10969,14 @@ loads591:
 	VMOVUPS      Z0, Z10
 	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z11
-	JMP          start592
+	JMP          start650
 
 // func log1pAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads598
+	JMP loads656
 
-start599:
+start657:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10446,13 +10984,13 @@ start599:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest602
+	JLT  rest660
 
-whole600:
+whole658:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute601:
+compute659:
 	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -10492,16 +11030,16 @@ compute601:
 	VANDPS       Z12, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last603
+	JLT          last661
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole600
+	JGE          whole658
 
-rest602:
+rest660:
 	TESTQ        CX, CX
-	JEQ          done604
+	JEQ          done662
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10509,21 +11047,21 @@ rest602:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute601
+	JMP          compute659
 
-last603:
+last661:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done604:
+done662:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads598:
+loads656:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
@@ -10544,14 +11082,14 @@ loads598:
 	VMOVUPS      Z0, Z10
 	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z11
-	JMP          start599
+	JMP          start657
 
 // func sinAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads605
+	JMP loads663
 
-start606:
+start664:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10559,13 +11097,13 @@ start606:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest609
+	JLT  rest667
 
-whole607:
+whole665:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute608:
+compute666:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -10611,16 +11149,16 @@ compute608:
 	VANDPS       Z19, Z0, Z0
 	VXORPS       Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last610
+	JLT          last668
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole607
+	JGE          whole665
 
-rest609:
+rest667:
 	TESTQ        CX, CX
-	JEQ          done611
+	JEQ          done669
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10628,21 +11166,21 @@ rest609:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute608
+	JMP          compute666
 
-last610:
+last668:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done611:
+done669:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads605:
+loads663:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Z0
@@ -10675,14 +11213,14 @@ loads605:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bitsbf000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start606
+	JMP          start664
 
 // func cosAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads612
+	JMP loads670
 
-start613:
+start671:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10690,13 +11228,13 @@ start613:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest616
+	JLT  rest674
 
-whole614:
+whole672:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute615:
+compute673:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -10737,16 +11275,16 @@ compute615:
 	VANDPS       Z1, Z0, Z0
 	VXORPS       Z0, Z18, Z0
 	CMPQ         CX, $0x10
-	JLT          last617
+	JLT          last675
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole614
+	JGE          whole672
 
-rest616:
+rest674:
 	TESTQ        CX, CX
-	JEQ          done618
+	JEQ          done676
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10754,21 +11292,21 @@ rest616:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute615
+	JMP          compute673
 
-last617:
+last675:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done618:
+done676:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads612:
+loads670:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Z0
@@ -10801,14 +11339,14 @@ loads612:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bitsbf000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start613
+	JMP          start671
 
 // func tanhAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads619
+	JMP loads677
 
-start620:
+start678:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10816,13 +11354,13 @@ start620:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest623
+	JLT  rest681
 
-whole621:
+whole679:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute622:
+compute680:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VMULPS       Z2, Z1, Z1
@@ -10857,16 +11395,16 @@ compute622:
 	VANDPS       Z18, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last624
+	JLT          last682
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole621
+	JGE          whole679
 
-rest623:
+rest681:
 	TESTQ        CX, CX
-	JEQ          done625
+	JEQ          done683
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10874,21 +11412,21 @@ rest623:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute622
+	JMP          compute680
 
-last624:
+last682:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done625:
+done683:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads619:
+loads677:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Z0
@@ -10921,14 +11459,14 @@ loads619:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bits40000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start620
+	JMP          start678
 
 // func sech2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads626
+	JMP loads684
 
-start627:
+start685:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10936,13 +11474,13 @@ start627:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest630
+	JLT  rest688
 
-whole628:
+whole686:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute629:
+compute687:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	VMULPS       Z2, Z0, Z0
@@ -10970,16 +11508,16 @@ compute629:
 	VMULPS       Z17, Z18, Z1
 	VDIVPS       Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last631
+	JLT          last689
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole628
+	JGE          whole686
 
-rest630:
+rest688:
 	TESTQ        CX, CX
-	JEQ          done632
+	JEQ          done690
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10987,21 +11525,21 @@ rest630:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute629
+	JMP          compute687
 
-last631:
+last689:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done632:
+done690:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads626:
+loads684:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
@@ -11034,14 +11572,14 @@ loads626:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bits40800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start627
+	JMP          start685
 
 // func sigmoidAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads633
+	JMP loads691
 
-start634:
+start692:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11049,13 +11587,13 @@ start634:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest637
+	JLT  rest695
 
-whole635:
+whole693:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute636:
+compute694:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
 	VCMPPS       $0x11, Z2, Z1, K1
@@ -11083,16 +11621,16 @@ compute636:
 	VADDPS       Z14, Z17, Z0
 	VDIVPS       Z0, Z15, Z0
 	CMPQ         CX, $0x10
-	JLT          last638
+	JLT          last696
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole635
+	JGE          whole693
 
-rest637:
+rest695:
 	TESTQ        CX, CX
-	JEQ          done639
+	JEQ          done697
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11100,21 +11638,21 @@ rest637:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute636
+	JMP          compute694
 
-last638:
+last696:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done639:
+done697:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads633:
+loads691:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -11141,14 +11679,14 @@ loads633:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start634
+	JMP          start692
 
 // func softplusAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads640
+	JMP loads698
 
-start641:
+start699:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11156,13 +11694,13 @@ start641:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest644
+	JLT  rest702
 
-whole642:
+whole700:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute643:
+compute701:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
 	VCMPPS       $0x11, Z2, Z1, K1
@@ -11218,16 +11756,16 @@ compute643:
 	VMAXPS       Z0, Z22, Z0
 	VADDPS       Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last645
+	JLT          last703
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole642
+	JGE          whole700
 
-rest644:
+rest702:
 	TESTQ        CX, CX
-	JEQ          done646
+	JEQ          done704
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11235,21 +11773,21 @@ rest644:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute643
+	JMP          compute701
 
-last645:
+last703:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done646:
+done704:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads640:
+loads698:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -11290,14 +11828,14 @@ loads640:
 	VMOVUPS      Z0, Z20
 	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z21
-	JMP          start641
+	JMP          start699
 
 // func lgammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lgammaAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads647
+	JMP loads705
 
-start648:
+start706:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11305,13 +11843,13 @@ start648:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest651
+	JLT  rest709
 
-whole649:
+whole707:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute650:
+compute708:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -11404,16 +11942,16 @@ compute650:
 	VMOVUPS      Z18, Z0
 	VBLENDMPS    Z16, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last652
+	JLT          last710
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole649
+	JGE          whole707
 
-rest651:
+rest709:
 	TESTQ        CX, CX
-	JEQ          done653
+	JEQ          done711
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11421,21 +11959,21 @@ rest651:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute650
+	JMP          compute708
 
-last652:
+last710:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done653:
+done711:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads647:
+loads705:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
@@ -11462,14 +12000,14 @@ loads647:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3daaaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start648
+	JMP          start706
 
 // func digammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·digammaAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads654
+	JMP loads712
 
-start655:
+start713:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11477,13 +12015,13 @@ start655:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest658
+	JLT  rest716
 
-whole656:
+whole714:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute657:
+compute715:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -11567,16 +12105,16 @@ compute657:
 	VMOVUPS      Z15, Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last659
+	JLT          last717
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole656
+	JGE          whole714
 
-rest658:
+rest716:
 	TESTQ        CX, CX
-	JEQ          done660
+	JEQ          done718
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11584,21 +12122,21 @@ rest658:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute657
+	JMP          compute715
 
-last659:
+last717:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done660:
+done718:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads654:
+loads712:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
@@ -11625,14 +12163,14 @@ loads654:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3daaaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start655
+	JMP          start713
 
 // func trigammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·trigammaAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads661
+	JMP loads719
 
-start662:
+start720:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11640,13 +12178,13 @@ start662:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest665
+	JLT  rest723
 
-whole663:
+whole721:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute664:
+compute722:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -11707,16 +12245,16 @@ compute664:
 	VMOVUPS      Z7, Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last666
+	JLT          last724
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole663
+	JGE          whole721
 
-rest665:
+rest723:
 	TESTQ        CX, CX
-	JEQ          done667
+	JEQ          done725
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11724,35 +12262,35 @@ rest665:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute664
+	JMP          compute722
 
-last666:
+last724:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done667:
+done725:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads661:
+loads719:
 	VBROADCASTSS bits3cc30c31_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsbd088889_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z3
 	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z4
-	JMP          start662
+	JMP          start720
 
 // func erfAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads668
+	JMP loads726
 
-start669:
+start727:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11760,13 +12298,13 @@ start669:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest672
+	JLT  rest730
 
-whole670:
+whole728:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute671:
+compute729:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
 	VMINPS       Z2, Z1, Z2
@@ -11801,16 +12339,16 @@ compute671:
 	VANDPS       Z7, Z0, Z0
 	VORPS        Z0, Z2, Z0
 	CMPQ         CX, $0x10
-	JLT          last673
+	JLT          last731
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole670
+	JGE          whole728
 
-rest672:
+rest730:
 	TESTQ        CX, CX
-	JEQ          done674
+	JEQ          done732
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z2
@@ -11818,21 +12356,21 @@ rest672:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z0, K1, Z0
-	JMP          compute671
+	JMP          compute729
 
-last673:
+last731:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done674:
+done732:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads668:
+loads726:
 	VBROADCASTSS bits40800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSS bits3d800000_32<>+0(SB), Z0
@@ -11843,14 +12381,14 @@ loads668:
 	VMOVUPS      Z0, Z5
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z6
-	JMP          start669
+	JMP          start727
 
 // func erfcAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfcAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads675
+	JMP loads733
 
-start676:
+start734:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11858,13 +12396,13 @@ start676:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest679
+	JLT  rest737
 
-whole677:
+whole735:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute678:
+compute736:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3fb504f3_32<>+0(SB), Z15
@@ -11939,16 +12477,16 @@ compute678:
 	VSUBPS       Z1, Z0, Z0
 	VBLENDMPS    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x10
-	JLT          last680
+	JLT          last738
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole677
+	JGE          whole735
 
-rest679:
+rest737:
 	TESTQ        CX, CX
-	JEQ          done681
+	JEQ          done739
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11956,21 +12494,21 @@ rest679:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute678
+	JMP          compute736
 
-last680:
+last738:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z0, K1
 	VMOVUPS      Z1, K1, (AX)(DX*1)
 
-done681:
+done739:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads675:
+loads733:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -11997,14 +12535,14 @@ loads675:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start676
+	JMP          start734
 
 // func gaussianAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gaussianAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads682
+	JMP loads740
 
-start683:
+start741:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12012,13 +12550,13 @@ start683:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest686
+	JLT  rest744
 
-whole684:
+whole742:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute685:
+compute743:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	VBROADCASTSS bits42200000_32<>+0(SB), Z1
@@ -12049,16 +12587,16 @@ compute685:
 	VSCALEFPS    Z1, Z15, Z15
 	VFNMADD231PS Z16, Z15, Z15
 	CMPQ         CX, $0x10
-	JLT          last687
+	JLT          last745
 	VMOVUPS      Z15, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole684
+	JGE          whole742
 
-rest686:
+rest744:
 	TESTQ        CX, CX
-	JEQ          done688
+	JEQ          done746
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12066,21 +12604,21 @@ rest686:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute685
+	JMP          compute743
 
-last687:
+last745:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z15, K1, (AX)(DX*1)
 
-done688:
+done746:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads682:
+loads740:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -12107,14 +12645,14 @@ loads682:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start683
+	JMP          start741
 
 // func logNormalCDFAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logNormalCDFAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads689
+	JMP loads747
 
-start690:
+start748:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12122,13 +12660,13 @@ start690:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest693
+	JLT  rest751
 
-whole691:
+whole749:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute692:
+compute750:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z22
@@ -12239,16 +12777,16 @@ compute692:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last694
+	JLT          last752
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole691
+	JGE          whole749
 
-rest693:
+rest751:
 	TESTQ        CX, CX
-	JEQ          done695
+	JEQ          done753
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12256,21 +12794,21 @@ rest693:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute692
+	JMP          compute750
 
-last694:
+last752:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done695:
+done753:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads689:
+loads747:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -12311,14 +12849,14 @@ loads689:
 	VMOVUPS      Z0, Z20
 	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z21
-	JMP          start690
+	JMP          start748
 
 // func inverseMillsAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads696
+	JMP loads754
 
-start697:
+start755:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12326,13 +12864,13 @@ start697:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest700
+	JLT  rest758
 
-whole698:
+whole756:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute699:
+compute757:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
@@ -12406,16 +12944,16 @@ compute699:
 	VDIVPS       Z0, Z1, Z0
 	VBLENDMPS    Z15, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last701
+	JLT          last759
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole698
+	JGE          whole756
 
-rest700:
+rest758:
 	TESTQ        CX, CX
-	JEQ          done702
+	JEQ          done760
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12423,21 +12961,21 @@ rest700:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute699
+	JMP          compute757
 
-last701:
+last759:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done702:
+done760:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads696:
+loads754:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -12464,14 +13002,14 @@ loads696:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start697
+	JMP          start755
 
 // func inverseMillsSlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsSlopeAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads703
+	JMP loads761
 
-start704:
+start762:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12479,13 +13017,13 @@ start704:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest707
+	JLT  rest765
 
-whole705:
+whole763:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute706:
+compute764:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
@@ -12607,16 +13145,16 @@ compute706:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last708
+	JLT          last766
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole705
+	JGE          whole763
 
-rest707:
+rest765:
 	TESTQ        CX, CX
-	JEQ          done709
+	JEQ          done767
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12624,21 +13162,21 @@ rest707:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute706
+	JMP          compute764
 
-last708:
+last766:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done709:
+done767:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads703:
+loads761:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -12665,14 +13203,14 @@ loads703:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start704
+	JMP          start762
 
 // func atan2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads710
+	JMP loads768
 
-start711:
+start769:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12681,14 +13219,14 @@ start711:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest714
+	JLT  rest772
 
-whole712:
+whole770:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute713:
+compute771:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -12743,16 +13281,16 @@ compute713:
 	VANDPS       Z1, Z0, Z0
 	VORPS        Z0, Z2, Z0
 	CMPQ         CX, $0x10
-	JLT          last715
+	JLT          last773
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole712
+	JGE          whole770
 
-rest714:
+rest772:
 	TESTQ        CX, CX
-	JEQ          done716
+	JEQ          done774
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12763,29 +13301,29 @@ rest714:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute713
+	JMP          compute771
 
-last715:
+last773:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done716:
+done774:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads710:
-	JMP start711
+loads768:
+	JMP start769
 
 // func atan2SlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2SlopeAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads717
+	JMP loads775
 
-start718:
+start776:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12794,14 +13332,14 @@ start718:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest721
+	JLT  rest779
 
-whole719:
+whole777:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute720:
+compute778:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -12831,16 +13369,16 @@ compute720:
 	VMOVUPS      Z3, Z1
 	VBLENDMPS    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x10
-	JLT          last722
+	JLT          last780
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole719
+	JGE          whole777
 
-rest721:
+rest779:
 	TESTQ        CX, CX
-	JEQ          done723
+	JEQ          done781
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12851,29 +13389,29 @@ rest721:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute720
+	JMP          compute778
 
-last722:
+last780:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z0, K1
 	VMOVUPS      Z1, K1, (AX)(DX*1)
 
-done723:
+done781:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads717:
-	JMP start718
+loads775:
+	JMP start776
 
 // func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·addAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads724
+	JMP loads782
 
-start725:
+start783:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12882,26 +13420,26 @@ start725:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest728
+	JLT  rest786
 
-whole726:
+whole784:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute727:
+compute785:
 	VADDPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last729
+	JLT     last787
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole726
+	JGE     whole784
 
-rest728:
+rest786:
 	TESTQ        CX, CX
-	JEQ          done730
+	JEQ          done788
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12912,29 +13450,29 @@ rest728:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute727
+	JMP          compute785
 
-last729:
+last787:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done730:
+done788:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads724:
-	JMP start725
+loads782:
+	JMP start783
 
 // func subAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·subAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads731
+	JMP loads789
 
-start732:
+start790:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12943,26 +13481,26 @@ start732:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest735
+	JLT  rest793
 
-whole733:
+whole791:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute734:
+compute792:
 	VSUBPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last736
+	JLT     last794
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole733
+	JGE     whole791
 
-rest735:
+rest793:
 	TESTQ        CX, CX
-	JEQ          done737
+	JEQ          done795
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12973,29 +13511,29 @@ rest735:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute734
+	JMP          compute792
 
-last736:
+last794:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done737:
+done795:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads731:
-	JMP start732
+loads789:
+	JMP start790
 
 // func mulAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads738
+	JMP loads796
 
-start739:
+start797:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13004,26 +13542,26 @@ start739:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest742
+	JLT  rest800
 
-whole740:
+whole798:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute741:
+compute799:
 	VMULPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last743
+	JLT     last801
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole740
+	JGE     whole798
 
-rest742:
+rest800:
 	TESTQ        CX, CX
-	JEQ          done744
+	JEQ          done802
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13034,29 +13572,29 @@ rest742:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute741
+	JMP          compute799
 
-last743:
+last801:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done744:
+done802:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads738:
-	JMP start739
+loads796:
+	JMP start797
 
 // func divAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·divAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads745
+	JMP loads803
 
-start746:
+start804:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13065,26 +13603,26 @@ start746:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest749
+	JLT  rest807
 
-whole747:
+whole805:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute748:
+compute806:
 	VDIVPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last750
+	JLT     last808
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole747
+	JGE     whole805
 
-rest749:
+rest807:
 	TESTQ        CX, CX
-	JEQ          done751
+	JEQ          done809
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13095,29 +13633,29 @@ rest749:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute748
+	JMP          compute806
 
-last750:
+last808:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done751:
+done809:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads745:
-	JMP start746
+loads803:
+	JMP start804
 
 // func maximumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maximumAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads752
+	JMP loads810
 
-start753:
+start811:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13126,14 +13664,14 @@ start753:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest756
+	JLT  rest814
 
-whole754:
+whole812:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute755:
+compute813:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VXORPS       Z2, Z0, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -13144,16 +13682,16 @@ compute755:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last757
+	JLT          last815
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole754
+	JGE          whole812
 
-rest756:
+rest814:
 	TESTQ        CX, CX
-	JEQ          done758
+	JEQ          done816
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13164,29 +13702,29 @@ rest756:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute755
+	JMP          compute813
 
-last757:
+last815:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done758:
+done816:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads752:
-	JMP start753
+loads810:
+	JMP start811
 
 // func minimumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·minimumAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads759
+	JMP loads817
 
-start760:
+start818:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13195,28 +13733,28 @@ start760:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest763
+	JLT  rest821
 
-whole761:
+whole819:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute762:
+compute820:
 	VMINPS  Z1, Z0, Z2
 	VMINPS  Z0, Z1, Z0
 	VORPS   Z0, Z2, Z0
 	CMPQ    CX, $0x10
-	JLT     last764
+	JLT     last822
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole761
+	JGE     whole819
 
-rest763:
+rest821:
 	TESTQ        CX, CX
-	JEQ          done765
+	JEQ          done823
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13227,29 +13765,29 @@ rest763:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute762
+	JMP          compute820
 
-last764:
+last822:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done765:
+done823:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads759:
-	JMP start760
+loads817:
+	JMP start818
 
 // func lessAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads766
+	JMP loads824
 
-start767:
+start825:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13258,29 +13796,29 @@ start767:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest770
+	JLT  rest828
 
-whole768:
+whole826:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute769:
+compute827:
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBLENDMPS    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x10
-	JLT          last771
+	JLT          last829
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole768
+	JGE          whole826
 
-rest770:
+rest828:
 	TESTQ        CX, CX
-	JEQ          done772
+	JEQ          done830
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13291,29 +13829,29 @@ rest770:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z1, K1, Z1
-	JMP          compute769
+	JMP          compute827
 
-last771:
+last829:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done772:
+done830:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads766:
-	JMP start767
+loads824:
+	JMP start825
 
 // func chainAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads773
+	JMP loads831
 
-start774:
+start832:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13322,30 +13860,30 @@ start774:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest777
+	JLT  rest835
 
-whole775:
+whole833:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute776:
+compute834:
 	VMULPS    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPS Z0, Z1, K1, Z2
 	CMPQ      CX, $0x10
-	JLT       last778
+	JLT       last836
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole775
+	JGE       whole833
 
-rest777:
+rest835:
 	TESTQ        CX, CX
-	JEQ          done779
+	JEQ          done837
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13356,29 +13894,29 @@ rest777:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z1, K1, Z1
-	JMP          compute776
+	JMP          compute834
 
-last778:
+last836:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done779:
+done837:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads773:
-	JMP start774
+loads831:
+	JMP start832
 
 // func chainDivAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainDivAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads780
+	JMP loads838
 
-start781:
+start839:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13387,30 +13925,30 @@ start781:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest784
+	JLT  rest842
 
-whole782:
+whole840:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute783:
+compute841:
 	VDIVPS    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPS Z0, Z1, K1, Z2
 	CMPQ      CX, $0x10
-	JLT       last785
+	JLT       last843
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole782
+	JGE       whole840
 
-rest784:
+rest842:
 	TESTQ        CX, CX
-	JEQ          done786
+	JEQ          done844
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13421,29 +13959,29 @@ rest784:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z1, K1, Z1
-	JMP          compute783
+	JMP          compute841
 
-last785:
+last843:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done786:
+done844:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads780:
-	JMP start781
+loads838:
+	JMP start839
 
 // func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainBothAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads787
+	JMP loads845
 
-start788:
+start846:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13452,14 +13990,14 @@ start788:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest791
+	JLT  rest849
 
-whole789:
+whole847:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute790:
+compute848:
 	VMULPS    Z1, Z0, Z2
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z1, K1
@@ -13470,16 +14008,16 @@ compute790:
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPS Z0, Z4, K1, Z5
 	CMPQ      CX, $0x10
-	JLT       last792
+	JLT       last850
 	VMOVUPS   Z5, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole789
+	JGE       whole847
 
-rest791:
+rest849:
 	TESTQ        CX, CX
-	JEQ          done793
+	JEQ          done851
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13490,29 +14028,29 @@ rest791:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute790
+	JMP          compute848
 
-last792:
+last850:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z5, K1, (AX)(DX*1)
 
-done793:
+done851:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads787:
-	JMP start788
+loads845:
+	JMP start846
 
 // func whereAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·whereAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads794
+	JMP loads852
 
-start795:
+start853:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13522,28 +14060,28 @@ start795:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x10
-	JLT  rest798
+	JLT  rest856
 
-whole796:
+whole854:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMOVUPS (R8)(DX*1), Z2
 
-compute797:
+compute855:
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z0, K1
 	VBLENDMPS Z2, Z1, K1, Z4
 	CMPQ      CX, $0x10
-	JLT       last799
+	JLT       last857
 	VMOVUPS   Z4, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole796
+	JGE       whole854
 
-rest798:
+rest856:
 	TESTQ        CX, CX
-	JEQ          done800
+	JEQ          done858
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13557,29 +14095,29 @@ rest798:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VMOVUPS.Z    (R8)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
-	JMP          compute797
+	JMP          compute855
 
-last799:
+last857:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z4, K1, (AX)(DX*1)
 
-done800:
+done858:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads794:
-	JMP start795
+loads852:
+	JMP start853
 
 // func weighAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·weighAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads801
+	JMP loads859
 
-start802:
+start860:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13588,14 +14126,14 @@ start802:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest805
+	JLT  rest863
 
-whole803:
+whole861:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute804:
+compute862:
 	VSUBPS       Z1, Z0, Z0
 	VCMPPS       $0x11, Z2, Z0, K1
 	VMAXPS       Z0, Z2, Z0
@@ -13617,16 +14155,16 @@ compute804:
 	VBLENDMPS    Z0, Z15, K1, Z15
 	VSCALEFPS    Z1, Z15, Z15
 	CMPQ         CX, $0x10
-	JLT          last806
+	JLT          last864
 	VMOVUPS      Z15, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole803
+	JGE          whole861
 
-rest805:
+rest863:
 	TESTQ        CX, CX
-	JEQ          done807
+	JEQ          done865
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13637,21 +14175,21 @@ rest805:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z15
 	VBLENDMPS    Z15, Z1, K1, Z1
-	JMP          compute804
+	JMP          compute862
 
-last806:
+last864:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z15, K1, (AX)(DX*1)
 
-done807:
+done865:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads801:
+loads859:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -13678,7 +14216,7 @@ loads801:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start802
+	JMP          start860
 
 // func sumAVX512F32(dst *float32, x *float32, n int, runs int)
 // Requires: AVX, AVX512F
@@ -13694,19 +14232,19 @@ TEXT ·sumAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop808:
+loop866:
 	MOVQ         DX, SI
 	VBROADCASTSS bits0_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x40
-	JLT          skip809
+	JLT          skip867
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x40
-	JLT          skip810
+	JLT          skip868
 
-chunk811:
+chunk869:
 	VMOVUPS (CX), Z6
 	VADDPS  Z6, Z2, Z2
 	VMOVUPS 64(CX), Z6
@@ -13718,26 +14256,26 @@ chunk811:
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk811
+	JGE     chunk869
 
-skip810:
+skip868:
 	VADDPS  Z3, Z2, Z2
 	VADDPS  Z5, Z4, Z3
 	VADDPS  Z3, Z2, Z2
 
-skip809:
+skip867:
 	CMPQ SI, $0x10
-	JLT  skip812
+	JLT  skip870
 
-chunk813:
+chunk871:
 	VMOVUPS (CX), Z3
 	VADDPS  Z3, Z2, Z2
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk813
+	JGE     chunk871
 
-skip812:
+skip870:
 	VMOVUPS.Z  (CX), K1, Z3
 	VBLENDMPS  Z3, Z0, K1, Z1
 	VADDPS     Z1, Z2, Z0
@@ -13753,7 +14291,7 @@ skip812:
 	LEAQ       (CX)(SI*4), CX
 	ADDQ       $0x04, AX
 	DECQ       BX
-	JNZ        loop808
+	JNZ        loop866
 	VZEROUPPER
 	RET
 
@@ -13771,19 +14309,19 @@ TEXT ·greatestAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop814:
+loop872:
 	MOVQ         DX, SI
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x40
-	JLT          skip815
+	JLT          skip873
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x40
-	JLT          skip816
+	JLT          skip874
 
-chunk817:
+chunk875:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
 	VXORPS       Z7, Z6, Z6
@@ -13811,9 +14349,9 @@ chunk817:
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x40, SI
 	CMPQ         SI, $0x40
-	JGE          chunk817
+	JGE          chunk875
 
-skip816:
+skip874:
 	VMINPS  Z3, Z2, Z6
 	VMINPS  Z2, Z3, Z2
 	VORPS   Z2, Z6, Z2
@@ -13824,11 +14362,11 @@ skip816:
 	VMINPS  Z2, Z3, Z2
 	VORPS   Z2, Z4, Z2
 
-skip815:
+skip873:
 	CMPQ SI, $0x10
-	JLT  skip818
+	JLT  skip876
 
-chunk819:
+chunk877:
 	VMOVUPS      (CX), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	VXORPS       Z4, Z3, Z3
@@ -13838,9 +14376,9 @@ chunk819:
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          chunk819
+	JGE          chunk877
 
-skip818:
+skip876:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	VXORPS       Z4, Z3, Z3
@@ -13870,7 +14408,7 @@ skip818:
 	LEAQ         (CX)(SI*4), CX
 	ADDQ         $0x04, AX
 	DECQ         BX
-	JNZ          loop814
+	JNZ          loop872
 	VZEROUPPER
 	RET
 
@@ -13888,34 +14426,303 @@ TEXT ·repeatAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z1, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop820:
+loop878:
 	MOVQ         DX, SI
 	VBROADCASTSS (CX), Z0
 	CMPQ         SI, $0x10
-	JLT          skip821
+	JLT          skip879
 
-chunk822:
+chunk880:
 	VMOVUPS Z0, (AX)
 	ADDQ    $0x40, AX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk822
+	JGE     chunk880
 
-skip821:
+skip879:
 	VMOVUPS Z0, K1, (AX)
 	LEAQ    (AX)(SI*4), AX
 	ADDQ    $0x04, CX
 	DECQ    BX
-	JNZ     loop820
+	JNZ     loop878
+	VZEROUPPER
+	RET
+
+// func listAVX512F32(args *call)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·listAVX512F32(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+
+next881:
+	MOVQ  call_bytes+0(AX), CX
+	MOVQ  call_kind+0(AX), DX
+	MOVQ  call_dst+0(AX), BX
+	MOVQ  $0x00000000, SI
+	TESTQ CX, CX
+	JEQ   done882
+	CMPQ  DX, $0x07
+	JGE   skip883
+	CMPQ  DX, $0x03
+	JGE   skip884
+	CMPQ  DX, $0x01
+	JGE   skip885
+	MOVQ  call_args+0(AX), DX
+
+along886:
+	VMOVUPS      (DX)(SI*1), Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along886
+	ADDQ         $0x30, AX
+	JMP          next881
+
+skip885:
+	CMPQ DX, $0x02
+	JGE  skip887
+	MOVQ call_args+0(AX), DX
+
+along888:
+	VMOVUPS      (DX)(SI*1), Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VANDNPS      Z0, Z1, Z0
+	VMOVUPS      Z0, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along888
+	ADDQ         $0x30, AX
+	JMP          next881
+
+skip887:
+	MOVQ call_args+0(AX), DX
+
+along889:
+	VMOVUPS (DX)(SI*1), Z0
+	VSQRTPS Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along889
+	ADDQ    $0x30, AX
+	JMP     next881
+
+skip884:
+	CMPQ DX, $0x05
+	JGE  skip890
+	CMPQ DX, $0x04
+	JGE  skip891
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along892:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along892
+	ADDQ    $0x30, AX
+	JMP     next881
+
+skip891:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along893:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along893
+	ADDQ    $0x30, AX
+	JMP     next881
+
+skip890:
+	CMPQ DX, $0x06
+	JGE  skip894
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along895:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along895
+	ADDQ    $0x30, AX
+	JMP     next881
+
+skip894:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along896:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VDIVPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along896
+	ADDQ    $0x30, AX
+	JMP     next881
+
+skip883:
+	CMPQ DX, $0x0a
+	JGE  skip897
+	CMPQ DX, $0x08
+	JGE  skip898
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along899:
+	VMOVUPS      (DX)(SI*1), Z0
+	VMOVUPS      (DI)(SI*1), Z1
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z0, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z6
+	VXORPS       Z6, Z1, Z1
+	VMINPS       Z1, Z0, Z6
+	VMINPS       Z0, Z1, Z0
+	VORPS        Z0, Z6, Z0
+	VBROADCASTSS bits80000000_32<>+0(SB), Z1
+	VXORPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along899
+	ADDQ         $0x30, AX
+	JMP          next881
+
+skip898:
+	CMPQ DX, $0x09
+	JGE  skip900
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along901:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMINPS  Z1, Z0, Z6
+	VMINPS  Z0, Z1, Z0
+	VORPS   Z0, Z6, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along901
+	ADDQ    $0x30, AX
+	JMP     next881
+
+skip900:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along902:
+	VMOVUPS      (DX)(SI*1), Z0
+	VMOVUPS      (DI)(SI*1), Z1
+	VCMPPS       $0x11, Z1, Z0, K1
+	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPS    Z0, Z1, K1, Z2
+	VMOVUPS      Z2, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along902
+	ADDQ         $0x30, AX
+	JMP          next881
+
+skip897:
+	CMPQ DX, $0x0c
+	JGE  skip903
+	CMPQ DX, $0x0b
+	JGE  skip904
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along905:
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (DI)(SI*1), Z1
+	VMULPS    Z1, Z0, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x00, Z6, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPS Z0, Z1, K1, Z3
+	VMOVUPS   Z3, (BX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, CX
+	JLT       along905
+	ADDQ      $0x30, AX
+	JMP       next881
+
+skip904:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along906:
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (DI)(SI*1), Z1
+	VDIVPS    Z1, Z0, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPS    $0x00, Z6, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPS Z0, Z1, K1, Z4
+	VMOVUPS   Z4, (BX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, CX
+	JLT       along906
+	ADDQ      $0x30, AX
+	JMP       next881
+
+skip903:
+	CMPQ DX, $0x0d
+	JGE  skip907
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along908:
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (DI)(SI*1), Z1
+	VMOVUPS   (R8)(SI*1), Z6
+	VXORPS    Z7, Z7, Z7
+	VCMPPS    $0x00, Z7, Z0, K1
+	VBLENDMPS Z6, Z1, K1, Z5
+	VMOVUPS   Z5, (BX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, CX
+	JLT       along908
+	ADDQ      $0x30, AX
+	JMP       next881
+
+skip907:
+	MOVQ call_args+0(AX), DX
+
+along909:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along909
+	ADDQ    $0x30, AX
+	JMP     next881
+
+done882:
 	VZEROUPPER
 	RET
 
 // func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads823
+	JMP loads910
 
-start824:
+start911:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13923,26 +14730,26 @@ start824:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest827
+	JLT  rest914
 
-whole825:
+whole912:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute826:
+compute913:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last828
+	JLT          last915
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole825
+	JGE          whole912
 
-rest827:
+rest914:
 	TESTQ        CX, CX
-	JEQ          done829
+	JEQ          done916
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -13950,29 +14757,29 @@ rest827:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute826
+	JMP          compute913
 
-last828:
+last915:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done829:
+done916:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads823:
-	JMP start824
+loads910:
+	JMP start911
 
 // func absAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads830
+	JMP loads917
 
-start831:
+start918:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13980,26 +14787,26 @@ start831:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest834
+	JLT  rest921
 
-whole832:
+whole919:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute833:
+compute920:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last835
+	JLT          last922
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole832
+	JGE          whole919
 
-rest834:
+rest921:
 	TESTQ        CX, CX
-	JEQ          done836
+	JEQ          done923
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14007,29 +14814,29 @@ rest834:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute833
+	JMP          compute920
 
-last835:
+last922:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done836:
+done923:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads830:
-	JMP start831
+loads917:
+	JMP start918
 
 // func signAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads837
+	JMP loads924
 
-start838:
+start925:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14037,13 +14844,13 @@ start838:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest841
+	JLT  rest928
 
-whole839:
+whole926:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute840:
+compute927:
 	VXORPS       Z1, Z1, Z1
 	VCMPPD       $0x08, Z1, Z0, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
@@ -14052,16 +14859,16 @@ compute840:
 	VORPD        Z3, Z1, Z1
 	VBLENDMPD    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x08
-	JLT          last842
+	JLT          last929
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole839
+	JGE          whole926
 
-rest841:
+rest928:
 	TESTQ        CX, CX
-	JEQ          done843
+	JEQ          done930
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14069,29 +14876,29 @@ rest841:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute840
+	JMP          compute927
 
-last842:
+last929:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done843:
+done930:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads837:
-	JMP start838
+loads924:
+	JMP start925
 
 // func sqrtAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads844
+	JMP loads931
 
-start845:
+start932:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14099,25 +14906,25 @@ start845:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest848
+	JLT  rest935
 
-whole846:
+whole933:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute847:
+compute934:
 	VSQRTPD Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last849
+	JLT     last936
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole846
+	JGE     whole933
 
-rest848:
+rest935:
 	TESTQ        CX, CX
-	JEQ          done850
+	JEQ          done937
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14125,29 +14932,29 @@ rest848:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute847
+	JMP          compute934
 
-last849:
+last936:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done850:
+done937:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads844:
-	JMP start845
+loads931:
+	JMP start932
 
 // func expAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads851
+	JMP loads938
 
-start852:
+start939:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14155,13 +14962,13 @@ start852:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest855
+	JLT  rest942
 
-whole853:
+whole940:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute854:
+compute941:
 	VCMPPD       $0x11, Z1, Z0, K1
 	VMAXPD       Z0, Z1, Z0
 	VMINPD       Z0, Z2, Z0
@@ -14188,16 +14995,16 @@ compute854:
 	VBLENDMPD    Z0, Z21, K1, Z21
 	VSCALEFPD    Z20, Z21, Z21
 	CMPQ         CX, $0x08
-	JLT          last856
+	JLT          last943
 	VMOVUPS      Z21, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole853
+	JGE          whole940
 
-rest855:
+rest942:
 	TESTQ        CX, CX
-	JEQ          done857
+	JEQ          done944
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z20
@@ -14205,21 +15012,21 @@ rest855:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z20
 	VBLENDMPD    Z20, Z0, K1, Z0
-	JMP          compute854
+	JMP          compute941
 
-last856:
+last943:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z21, K1, (AX)(DX*1)
 
-done857:
+done944:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads851:
+loads938:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -14258,14 +15065,14 @@ loads851:
 	VMOVUPS      Z0, Z18
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z19
-	JMP          start852
+	JMP          start939
 
 // func expm1AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads858
+	JMP loads945
 
-start859:
+start946:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14273,13 +15080,13 @@ start859:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest862
+	JLT  rest949
 
-whole860:
+whole947:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute861:
+compute948:
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -14317,16 +15124,16 @@ compute861:
 	VANDPD       Z1, Z0, Z0
 	VORPD        Z0, Z22, Z0
 	CMPQ         CX, $0x08
-	JLT          last863
+	JLT          last950
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole860
+	JGE          whole947
 
-rest862:
+rest949:
 	TESTQ        CX, CX
-	JEQ          done864
+	JEQ          done951
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14334,21 +15141,21 @@ rest862:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute861
+	JMP          compute948
 
-last863:
+last950:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done864:
+done951:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads858:
+loads945:
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
@@ -14387,14 +15194,14 @@ loads858:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start859
+	JMP          start946
 
 // func logAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads865
+	JMP loads952
 
-start866:
+start953:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14402,13 +15209,13 @@ start866:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest869
+	JLT  rest956
 
-whole867:
+whole954:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute868:
+compute955:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -14446,16 +15253,16 @@ compute868:
 	VFMADD231PD  Z16, Z1, Z0
 	VFMADD231PD  Z17, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last870
+	JLT          last957
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole867
+	JGE          whole954
 
-rest869:
+rest956:
 	TESTQ        CX, CX
-	JEQ          done871
+	JEQ          done958
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14463,21 +15270,21 @@ rest869:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute868
+	JMP          compute955
 
-last870:
+last957:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done871:
+done958:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads865:
+loads952:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
@@ -14510,14 +15317,14 @@ loads865:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start866
+	JMP          start953
 
 // func log1pAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads872
+	JMP loads959
 
-start873:
+start960:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14525,13 +15332,13 @@ start873:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest876
+	JLT  rest963
 
-whole874:
+whole961:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute875:
+compute962:
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -14577,16 +15384,16 @@ compute875:
 	VANDPD       Z18, Z0, Z0
 	VORPD        Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last877
+	JLT          last964
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole874
+	JGE          whole961
 
-rest876:
+rest963:
 	TESTQ        CX, CX
-	JEQ          done878
+	JEQ          done965
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14594,21 +15401,21 @@ rest876:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute875
+	JMP          compute962
 
-last877:
+last964:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done878:
+done965:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads872:
+loads959:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
@@ -14641,14 +15448,14 @@ loads872:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start873
+	JMP          start960
 
 // func sinAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads879
+	JMP loads966
 
-start880:
+start967:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14656,13 +15463,13 @@ start880:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest883
+	JLT  rest970
 
-whole881:
+whole968:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute882:
+compute969:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -14714,16 +15521,16 @@ compute882:
 	VANDPD       Z25, Z0, Z0
 	VXORPD       Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last884
+	JLT          last971
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole881
+	JGE          whole968
 
-rest883:
+rest970:
 	TESTQ        CX, CX
-	JEQ          done885
+	JEQ          done972
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14731,21 +15538,21 @@ rest883:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute882
+	JMP          compute969
 
-last884:
+last971:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done885:
+done972:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads879:
+loads966:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Z0
@@ -14790,14 +15597,14 @@ loads879:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start880
+	JMP          start967
 
 // func cosAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads886
+	JMP loads973
 
-start887:
+start974:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14805,13 +15612,13 @@ start887:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest890
+	JLT  rest977
 
-whole888:
+whole975:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute889:
+compute976:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -14858,16 +15665,16 @@ compute889:
 	VANDPD       Z1, Z0, Z0
 	VXORPD       Z0, Z24, Z0
 	CMPQ         CX, $0x08
-	JLT          last891
+	JLT          last978
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole888
+	JGE          whole975
 
-rest890:
+rest977:
 	TESTQ        CX, CX
-	JEQ          done892
+	JEQ          done979
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14875,21 +15682,21 @@ rest890:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute889
+	JMP          compute976
 
-last891:
+last978:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done892:
+done979:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads886:
+loads973:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Z0
@@ -14934,14 +15741,14 @@ loads886:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start887
+	JMP          start974
 
 // func tanhAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads893
+	JMP loads980
 
-start894:
+start981:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14949,13 +15756,13 @@ start894:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest897
+	JLT  rest984
 
-whole895:
+whole982:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute896:
+compute983:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VMULPD       Z2, Z1, Z1
@@ -14995,16 +15802,16 @@ compute896:
 	VANDPD       Z23, Z0, Z0
 	VORPD        Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last898
+	JLT          last985
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole895
+	JGE          whole982
 
-rest897:
+rest984:
 	TESTQ        CX, CX
-	JEQ          done899
+	JEQ          done986
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15012,21 +15819,21 @@ rest897:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute896
+	JMP          compute983
 
-last898:
+last985:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done899:
+done986:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads893:
+loads980:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Z0
@@ -15069,14 +15876,14 @@ loads893:
 	VMOVUPS      Z0, Z21
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z22
-	JMP          start894
+	JMP          start981
 
 // func sech2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads900
+	JMP loads987
 
-start901:
+start988:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15084,13 +15891,13 @@ start901:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest904
+	JLT  rest991
 
-whole902:
+whole989:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute903:
+compute990:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	VMULPD       Z2, Z0, Z0
@@ -15124,16 +15931,16 @@ compute903:
 	VMULPD       Z23, Z24, Z1
 	VDIVPD       Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last905
+	JLT          last992
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole902
+	JGE          whole989
 
-rest904:
+rest991:
 	TESTQ        CX, CX
-	JEQ          done906
+	JEQ          done993
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15141,21 +15948,21 @@ rest904:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute903
+	JMP          compute990
 
-last905:
+last992:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done906:
+done993:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads900:
+loads987:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
@@ -15200,14 +16007,14 @@ loads900:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start901
+	JMP          start988
 
 // func sigmoidAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads907
+	JMP loads994
 
-start908:
+start995:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15215,13 +16022,13 @@ start908:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest911
+	JLT  rest998
 
-whole909:
+whole996:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute910:
+compute997:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
 	VCMPPD       $0x11, Z2, Z1, K1
@@ -15255,16 +16062,16 @@ compute910:
 	VADDPD       Z20, Z23, Z0
 	VDIVPD       Z0, Z21, Z0
 	CMPQ         CX, $0x08
-	JLT          last912
+	JLT          last999
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole909
+	JGE          whole996
 
-rest911:
+rest998:
 	TESTQ        CX, CX
-	JEQ          done913
+	JEQ          done1000
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15272,21 +16079,21 @@ rest911:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute910
+	JMP          compute997
 
-last912:
+last999:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done913:
+done1000:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads907:
+loads994:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -15325,14 +16132,14 @@ loads907:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start908
+	JMP          start995
 
 // func softplusAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads914
+	JMP loads1001
 
-start915:
+start1002:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15340,13 +16147,13 @@ start915:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest918
+	JLT  rest1005
 
-whole916:
+whole1003:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute917:
+compute1004:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
 	VCMPPD       $0x11, Z2, Z1, K1
@@ -15423,16 +16230,16 @@ compute917:
 	VMAXPD       Z0, Z24, Z0
 	VADDPD       Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last919
+	JLT          last1006
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole916
+	JGE          whole1003
 
-rest918:
+rest1005:
 	TESTQ        CX, CX
-	JEQ          done920
+	JEQ          done1007
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15440,21 +16247,21 @@ rest918:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute917
+	JMP          compute1004
 
-last919:
+last1006:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done920:
+done1007:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads914:
+loads1001:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -15499,14 +16306,14 @@ loads914:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start915
+	JMP          start1002
 
 // func lgammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lgammaAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads921
+	JMP loads1008
 
-start922:
+start1009:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15514,13 +16321,13 @@ start922:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest925
+	JLT  rest1012
 
-whole923:
+whole1010:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute924:
+compute1011:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -15658,16 +16465,16 @@ compute924:
 	VMOVUPS      Z27, Z0
 	VBLENDMPD    Z25, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last926
+	JLT          last1013
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole923
+	JGE          whole1010
 
-rest925:
+rest1012:
 	TESTQ        CX, CX
-	JEQ          done927
+	JEQ          done1014
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15675,21 +16482,21 @@ rest925:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute924
+	JMP          compute1011
 
-last926:
+last1013:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done927:
+done1014:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads921:
+loads1008:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
@@ -15734,14 +16541,14 @@ loads921:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits3f4b951e2b18ff23_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start922
+	JMP          start1009
 
 // func digammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·digammaAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads928
+	JMP loads1015
 
-start929:
+start1016:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15749,13 +16556,13 @@ start929:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest932
+	JLT  rest1019
 
-whole930:
+whole1017:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute931:
+compute1018:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -15885,16 +16692,16 @@ compute931:
 	VMOVUPS      Z24, Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last933
+	JLT          last1020
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole930
+	JGE          whole1017
 
-rest932:
+rest1019:
 	TESTQ        CX, CX
-	JEQ          done934
+	JEQ          done1021
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15902,21 +16709,21 @@ rest932:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute931
+	JMP          compute1018
 
-last933:
+last1020:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done934:
+done1021:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads928:
+loads1015:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
@@ -15961,14 +16768,14 @@ loads928:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits3f7f07c1f07c1f08_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start929
+	JMP          start1016
 
 // func trigammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·trigammaAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads935
+	JMP loads1022
 
-start936:
+start1023:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15976,13 +16783,13 @@ start936:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest939
+	JLT  rest1026
 
-whole937:
+whole1024:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute938:
+compute1025:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -16080,16 +16887,16 @@ compute938:
 	VMOVUPS      Z13, Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last940
+	JLT          last1027
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole937
+	JGE          whole1024
 
-rest939:
+rest1026:
 	TESTQ        CX, CX
-	JEQ          done941
+	JEQ          done1028
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16097,21 +16904,21 @@ rest939:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute938
+	JMP          compute1025
 
-last940:
+last1027:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done941:
+done1028:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads935:
+loads1022:
 	VBROADCASTSD bitsc08088fe72cfe72d_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits404b7c4f8f13e3c5_64<>+0(SB), Z0
@@ -16130,14 +16937,14 @@ loads935:
 	VMOVUPS      Z0, Z9
 	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z10
-	JMP          start936
+	JMP          start1023
 
 // func erfAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads942
+	JMP loads1029
 
-start943:
+start1030:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16145,13 +16952,13 @@ start943:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest946
+	JLT  rest1033
 
-whole944:
+whole1031:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute945:
+compute1032:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z0, Z2, Z2
 	VMINPD       Z2, Z1, Z2
@@ -16214,16 +17021,16 @@ compute945:
 	VANDPD       Z7, Z0, Z0
 	VORPD        Z0, Z2, Z0
 	CMPQ         CX, $0x08
-	JLT          last947
+	JLT          last1034
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole944
+	JGE          whole1031
 
-rest946:
+rest1033:
 	TESTQ        CX, CX
-	JEQ          done948
+	JEQ          done1035
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z2
@@ -16231,21 +17038,21 @@ rest946:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z0, K1, Z0
-	JMP          compute945
+	JMP          compute1032
 
-last947:
+last1034:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done948:
+done1035:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads942:
+loads1029:
 	VBROADCASTSD bits4018000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSD bits3fb0000000000000_64<>+0(SB), Z0
@@ -16256,14 +17063,14 @@ loads942:
 	VMOVUPS      Z0, Z5
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z6
-	JMP          start943
+	JMP          start1030
 
 // func erfcAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfcAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads949
+	JMP loads1036
 
-start950:
+start1037:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16271,13 +17078,13 @@ start950:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest953
+	JLT  rest1040
 
-whole951:
+whole1038:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute952:
+compute1039:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff6a09e667f3bcd_64<>+0(SB), Z21
@@ -16388,16 +17195,16 @@ compute952:
 	VSUBPD       Z1, Z0, Z0
 	VBLENDMPD    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x08
-	JLT          last954
+	JLT          last1041
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole951
+	JGE          whole1038
 
-rest953:
+rest1040:
 	TESTQ        CX, CX
-	JEQ          done955
+	JEQ          done1042
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16405,21 +17212,21 @@ rest953:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute952
+	JMP          compute1039
 
-last954:
+last1041:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z0, K1
 	VMOVUPD      Z1, K1, (AX)(DX*1)
 
-done955:
+done1042:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads949:
+loads1036:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -16458,14 +17265,14 @@ loads949:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start950
+	JMP          start1037
 
 // func gaussianAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gaussianAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads956
+	JMP loads1043
 
-start957:
+start1044:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16473,13 +17280,13 @@ start957:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest960
+	JLT  rest1047
 
-whole958:
+whole1045:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute959:
+compute1046:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z1
@@ -16516,16 +17323,16 @@ compute959:
 	VSCALEFPD    Z1, Z21, Z21
 	VFNMADD231PD Z22, Z21, Z21
 	CMPQ         CX, $0x08
-	JLT          last961
+	JLT          last1048
 	VMOVUPS      Z21, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole958
+	JGE          whole1045
 
-rest960:
+rest1047:
 	TESTQ        CX, CX
-	JEQ          done962
+	JEQ          done1049
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16533,21 +17340,21 @@ rest960:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute959
+	JMP          compute1046
 
-last961:
+last1048:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z21, K1, (AX)(DX*1)
 
-done962:
+done1049:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads956:
+loads1043:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -16586,14 +17393,14 @@ loads956:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start957
+	JMP          start1044
 
 // func logNormalCDFAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logNormalCDFAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads963
+	JMP loads1050
 
-start964:
+start1051:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16601,13 +17408,13 @@ start964:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest967
+	JLT  rest1054
 
-whole965:
+whole1052:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute966:
+compute1053:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z24
@@ -16769,16 +17576,16 @@ compute966:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last968
+	JLT          last1055
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole965
+	JGE          whole1052
 
-rest967:
+rest1054:
 	TESTQ        CX, CX
-	JEQ          done969
+	JEQ          done1056
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16786,21 +17593,21 @@ rest967:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute966
+	JMP          compute1053
 
-last968:
+last1055:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done969:
+done1056:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads963:
+loads1050:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -16845,14 +17652,14 @@ loads963:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start964
+	JMP          start1051
 
 // func inverseMillsAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads970
+	JMP loads1057
 
-start971:
+start1058:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16860,13 +17667,13 @@ start971:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest974
+	JLT  rest1061
 
-whole972:
+whole1059:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute973:
+compute1060:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z21
@@ -16976,16 +17783,16 @@ compute973:
 	VDIVPD       Z0, Z1, Z0
 	VBLENDMPD    Z21, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last975
+	JLT          last1062
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole972
+	JGE          whole1059
 
-rest974:
+rest1061:
 	TESTQ        CX, CX
-	JEQ          done976
+	JEQ          done1063
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16993,21 +17800,21 @@ rest974:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute973
+	JMP          compute1060
 
-last975:
+last1062:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done976:
+done1063:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads970:
+loads1057:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -17046,14 +17853,14 @@ loads970:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start971
+	JMP          start1058
 
 // func inverseMillsSlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsSlopeAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads977
+	JMP loads1064
 
-start978:
+start1065:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17061,13 +17868,13 @@ start978:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest981
+	JLT  rest1068
 
-whole979:
+whole1066:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute980:
+compute1067:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z21
@@ -17253,16 +18060,16 @@ compute980:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last982
+	JLT          last1069
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole979
+	JGE          whole1066
 
-rest981:
+rest1068:
 	TESTQ        CX, CX
-	JEQ          done983
+	JEQ          done1070
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17270,21 +18077,21 @@ rest981:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute980
+	JMP          compute1067
 
-last982:
+last1069:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done983:
+done1070:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads977:
+loads1064:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -17323,14 +18130,14 @@ loads977:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start978
+	JMP          start1065
 
 // func atan2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads984
+	JMP loads1071
 
-start985:
+start1072:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17339,14 +18146,14 @@ start985:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest988
+	JLT  rest1075
 
-whole986:
+whole1073:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute987:
+compute1074:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z1, Z2, Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -17423,16 +18230,16 @@ compute987:
 	VANDPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
 	CMPQ         CX, $0x08
-	JLT          last989
+	JLT          last1076
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole986
+	JGE          whole1073
 
-rest988:
+rest1075:
 	TESTQ        CX, CX
-	JEQ          done990
+	JEQ          done1077
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17443,29 +18250,29 @@ rest988:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute987
+	JMP          compute1074
 
-last989:
+last1076:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done990:
+done1077:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads984:
-	JMP start985
+loads1071:
+	JMP start1072
 
 // func atan2SlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2SlopeAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads991
+	JMP loads1078
 
-start992:
+start1079:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17474,14 +18281,14 @@ start992:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest995
+	JLT  rest1082
 
-whole993:
+whole1080:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute994:
+compute1081:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z0, Z2, Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -17511,16 +18318,16 @@ compute994:
 	VMOVUPS      Z3, Z1
 	VBLENDMPD    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x08
-	JLT          last996
+	JLT          last1083
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole993
+	JGE          whole1080
 
-rest995:
+rest1082:
 	TESTQ        CX, CX
-	JEQ          done997
+	JEQ          done1084
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17531,29 +18338,29 @@ rest995:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute994
+	JMP          compute1081
 
-last996:
+last1083:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z0, K1
 	VMOVUPD      Z1, K1, (AX)(DX*1)
 
-done997:
+done1084:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads991:
-	JMP start992
+loads1078:
+	JMP start1079
 
 // func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·addAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads998
+	JMP loads1085
 
-start999:
+start1086:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17562,26 +18369,26 @@ start999:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1002
+	JLT  rest1089
 
-whole1000:
+whole1087:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1001:
+compute1088:
 	VADDPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1003
+	JLT     last1090
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1000
+	JGE     whole1087
 
-rest1002:
+rest1089:
 	TESTQ        CX, CX
-	JEQ          done1004
+	JEQ          done1091
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17592,29 +18399,29 @@ rest1002:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1001
+	JMP          compute1088
 
-last1003:
+last1090:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1004:
+done1091:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads998:
-	JMP start999
+loads1085:
+	JMP start1086
 
 // func subAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·subAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1005
+	JMP loads1092
 
-start1006:
+start1093:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17623,26 +18430,26 @@ start1006:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1009
+	JLT  rest1096
 
-whole1007:
+whole1094:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1008:
+compute1095:
 	VSUBPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1010
+	JLT     last1097
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1007
+	JGE     whole1094
 
-rest1009:
+rest1096:
 	TESTQ        CX, CX
-	JEQ          done1011
+	JEQ          done1098
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17653,29 +18460,29 @@ rest1009:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1008
+	JMP          compute1095
 
-last1010:
+last1097:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1011:
+done1098:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1005:
-	JMP start1006
+loads1092:
+	JMP start1093
 
 // func mulAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1012
+	JMP loads1099
 
-start1013:
+start1100:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17684,26 +18491,26 @@ start1013:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1016
+	JLT  rest1103
 
-whole1014:
+whole1101:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1015:
+compute1102:
 	VMULPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1017
+	JLT     last1104
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1014
+	JGE     whole1101
 
-rest1016:
+rest1103:
 	TESTQ        CX, CX
-	JEQ          done1018
+	JEQ          done1105
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17714,29 +18521,29 @@ rest1016:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1015
+	JMP          compute1102
 
-last1017:
+last1104:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1018:
+done1105:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1012:
-	JMP start1013
+loads1099:
+	JMP start1100
 
 // func divAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·divAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1019
+	JMP loads1106
 
-start1020:
+start1107:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17745,26 +18552,26 @@ start1020:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1023
+	JLT  rest1110
 
-whole1021:
+whole1108:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1022:
+compute1109:
 	VDIVPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1024
+	JLT     last1111
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1021
+	JGE     whole1108
 
-rest1023:
+rest1110:
 	TESTQ        CX, CX
-	JEQ          done1025
+	JEQ          done1112
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17775,29 +18582,29 @@ rest1023:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1022
+	JMP          compute1109
 
-last1024:
+last1111:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1025:
+done1112:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1019:
-	JMP start1020
+loads1106:
+	JMP start1107
 
 // func maximumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maximumAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1026
+	JMP loads1113
 
-start1027:
+start1114:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17806,14 +18613,14 @@ start1027:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1030
+	JLT  rest1117
 
-whole1028:
+whole1115:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1029:
+compute1116:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VXORPD       Z2, Z0, Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -17824,16 +18631,16 @@ compute1029:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last1031
+	JLT          last1118
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1028
+	JGE          whole1115
 
-rest1030:
+rest1117:
 	TESTQ        CX, CX
-	JEQ          done1032
+	JEQ          done1119
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17844,29 +18651,29 @@ rest1030:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1029
+	JMP          compute1116
 
-last1031:
+last1118:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1032:
+done1119:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1026:
-	JMP start1027
+loads1113:
+	JMP start1114
 
 // func minimumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·minimumAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1033
+	JMP loads1120
 
-start1034:
+start1121:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17875,28 +18682,28 @@ start1034:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1037
+	JLT  rest1124
 
-whole1035:
+whole1122:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1036:
+compute1123:
 	VMINPD  Z1, Z0, Z2
 	VMINPD  Z0, Z1, Z0
 	VORPD   Z0, Z2, Z0
 	CMPQ    CX, $0x08
-	JLT     last1038
+	JLT     last1125
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1035
+	JGE     whole1122
 
-rest1037:
+rest1124:
 	TESTQ        CX, CX
-	JEQ          done1039
+	JEQ          done1126
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17907,29 +18714,29 @@ rest1037:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1036
+	JMP          compute1123
 
-last1038:
+last1125:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1039:
+done1126:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1033:
-	JMP start1034
+loads1120:
+	JMP start1121
 
 // func lessAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1040
+	JMP loads1127
 
-start1041:
+start1128:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17938,29 +18745,29 @@ start1041:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1044
+	JLT  rest1131
 
-whole1042:
+whole1129:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1043:
+compute1130:
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBLENDMPD    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x08
-	JLT          last1045
+	JLT          last1132
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1042
+	JGE          whole1129
 
-rest1044:
+rest1131:
 	TESTQ        CX, CX
-	JEQ          done1046
+	JEQ          done1133
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17971,29 +18778,29 @@ rest1044:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z1, K1, Z1
-	JMP          compute1043
+	JMP          compute1130
 
-last1045:
+last1132:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done1046:
+done1133:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1040:
-	JMP start1041
+loads1127:
+	JMP start1128
 
 // func chainAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1047
+	JMP loads1134
 
-start1048:
+start1135:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18002,30 +18809,30 @@ start1048:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1051
+	JLT  rest1138
 
-whole1049:
+whole1136:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1050:
+compute1137:
 	VMULPD    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPD Z0, Z1, K1, Z2
 	CMPQ      CX, $0x08
-	JLT       last1052
+	JLT       last1139
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1049
+	JGE       whole1136
 
-rest1051:
+rest1138:
 	TESTQ        CX, CX
-	JEQ          done1053
+	JEQ          done1140
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18036,29 +18843,29 @@ rest1051:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z1, K1, Z1
-	JMP          compute1050
+	JMP          compute1137
 
-last1052:
+last1139:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done1053:
+done1140:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1047:
-	JMP start1048
+loads1134:
+	JMP start1135
 
 // func chainDivAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainDivAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1054
+	JMP loads1141
 
-start1055:
+start1142:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18067,30 +18874,30 @@ start1055:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1058
+	JLT  rest1145
 
-whole1056:
+whole1143:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1057:
+compute1144:
 	VDIVPD    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPD Z0, Z1, K1, Z2
 	CMPQ      CX, $0x08
-	JLT       last1059
+	JLT       last1146
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1056
+	JGE       whole1143
 
-rest1058:
+rest1145:
 	TESTQ        CX, CX
-	JEQ          done1060
+	JEQ          done1147
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18101,29 +18908,29 @@ rest1058:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z1, K1, Z1
-	JMP          compute1057
+	JMP          compute1144
 
-last1059:
+last1146:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done1060:
+done1147:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1054:
-	JMP start1055
+loads1141:
+	JMP start1142
 
 // func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainBothAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1061
+	JMP loads1148
 
-start1062:
+start1149:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18132,14 +18939,14 @@ start1062:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1065
+	JLT  rest1152
 
-whole1063:
+whole1150:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1064:
+compute1151:
 	VMULPD    Z1, Z0, Z2
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z1, K1
@@ -18150,16 +18957,16 @@ compute1064:
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPD Z0, Z4, K1, Z5
 	CMPQ      CX, $0x08
-	JLT       last1066
+	JLT       last1153
 	VMOVUPS   Z5, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1063
+	JGE       whole1150
 
-rest1065:
+rest1152:
 	TESTQ        CX, CX
-	JEQ          done1067
+	JEQ          done1154
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18170,29 +18977,29 @@ rest1065:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1064
+	JMP          compute1151
 
-last1066:
+last1153:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z5, K1, (AX)(DX*1)
 
-done1067:
+done1154:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1061:
-	JMP start1062
+loads1148:
+	JMP start1149
 
 // func whereAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·whereAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1068
+	JMP loads1155
 
-start1069:
+start1156:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18202,28 +19009,28 @@ start1069:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x08
-	JLT  rest1072
+	JLT  rest1159
 
-whole1070:
+whole1157:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMOVUPS (R8)(DX*1), Z2
 
-compute1071:
+compute1158:
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z0, K1
 	VBLENDMPD Z2, Z1, K1, Z4
 	CMPQ      CX, $0x08
-	JLT       last1073
+	JLT       last1160
 	VMOVUPS   Z4, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1070
+	JGE       whole1157
 
-rest1072:
+rest1159:
 	TESTQ        CX, CX
-	JEQ          done1074
+	JEQ          done1161
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18237,29 +19044,29 @@ rest1072:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VMOVUPD.Z    (R8)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z2, K1, Z2
-	JMP          compute1071
+	JMP          compute1158
 
-last1073:
+last1160:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z4, K1, (AX)(DX*1)
 
-done1074:
+done1161:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1068:
-	JMP start1069
+loads1155:
+	JMP start1156
 
 // func weighAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·weighAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1075
+	JMP loads1162
 
-start1076:
+start1163:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18268,14 +19075,14 @@ start1076:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1079
+	JLT  rest1166
 
-whole1077:
+whole1164:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1078:
+compute1165:
 	VSUBPD       Z1, Z0, Z0
 	VCMPPD       $0x11, Z2, Z0, K1
 	VMAXPD       Z0, Z2, Z0
@@ -18303,16 +19110,16 @@ compute1078:
 	VBLENDMPD    Z0, Z21, K1, Z21
 	VSCALEFPD    Z1, Z21, Z21
 	CMPQ         CX, $0x08
-	JLT          last1080
+	JLT          last1167
 	VMOVUPS      Z21, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1077
+	JGE          whole1164
 
-rest1079:
+rest1166:
 	TESTQ        CX, CX
-	JEQ          done1081
+	JEQ          done1168
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18323,21 +19130,21 @@ rest1079:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z21
 	VBLENDMPD    Z21, Z1, K1, Z1
-	JMP          compute1078
+	JMP          compute1165
 
-last1080:
+last1167:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z21, K1, (AX)(DX*1)
 
-done1081:
+done1168:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1075:
+loads1162:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -18376,7 +19183,7 @@ loads1075:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start1076
+	JMP          start1163
 
 // func sumAVX512F64(dst *float64, x *float64, n int, runs int)
 // Requires: AVX, AVX512F
@@ -18392,19 +19199,19 @@ TEXT ·sumAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop1082:
+loop1169:
 	MOVQ         DX, SI
 	VBROADCASTSD bits0_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x20
-	JLT          skip1083
+	JLT          skip1170
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x20
-	JLT          skip1084
+	JLT          skip1171
 
-chunk1085:
+chunk1172:
 	VMOVUPS (CX), Z6
 	VADDPD  Z6, Z2, Z2
 	VMOVUPS 64(CX), Z6
@@ -18416,26 +19223,26 @@ chunk1085:
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1085
+	JGE     chunk1172
 
-skip1084:
+skip1171:
 	VADDPD  Z3, Z2, Z2
 	VADDPD  Z5, Z4, Z3
 	VADDPD  Z3, Z2, Z2
 
-skip1083:
+skip1170:
 	CMPQ SI, $0x08
-	JLT  skip1086
+	JLT  skip1173
 
-chunk1087:
+chunk1174:
 	VMOVUPS (CX), Z3
 	VADDPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk1087
+	JGE     chunk1174
 
-skip1086:
+skip1173:
 	VMOVUPD.Z  (CX), K1, Z3
 	VBLENDMPD  Z3, Z0, K1, Z1
 	VADDPD     Z1, Z2, Z0
@@ -18449,7 +19256,7 @@ skip1086:
 	LEAQ       (CX)(SI*8), CX
 	ADDQ       $0x08, AX
 	DECQ       BX
-	JNZ        loop1082
+	JNZ        loop1169
 	VZEROUPPER
 	RET
 
@@ -18467,19 +19274,19 @@ TEXT ·greatestAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop1088:
+loop1175:
 	MOVQ         DX, SI
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x20
-	JLT          skip1089
+	JLT          skip1176
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x20
-	JLT          skip1090
+	JLT          skip1177
 
-chunk1091:
+chunk1178:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VXORPD       Z7, Z6, Z6
@@ -18507,9 +19314,9 @@ chunk1091:
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, SI
 	CMPQ         SI, $0x20
-	JGE          chunk1091
+	JGE          chunk1178
 
-skip1090:
+skip1177:
 	VMINPD  Z3, Z2, Z6
 	VMINPD  Z2, Z3, Z2
 	VORPD   Z2, Z6, Z2
@@ -18520,11 +19327,11 @@ skip1090:
 	VMINPD  Z2, Z3, Z2
 	VORPD   Z2, Z4, Z2
 
-skip1089:
+skip1176:
 	CMPQ SI, $0x08
-	JLT  skip1092
+	JLT  skip1179
 
-chunk1093:
+chunk1180:
 	VMOVUPS      (CX), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	VXORPD       Z4, Z3, Z3
@@ -18534,9 +19341,9 @@ chunk1093:
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          chunk1093
+	JGE          chunk1180
 
-skip1092:
+skip1179:
 	VMOVUPD.Z    (CX), K1, Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	VXORPD       Z4, Z3, Z3
@@ -18562,7 +19369,7 @@ skip1092:
 	LEAQ         (CX)(SI*8), CX
 	ADDQ         $0x08, AX
 	DECQ         BX
-	JNZ          loop1088
+	JNZ          loop1175
 	VZEROUPPER
 	RET
 
@@ -18580,24 +19387,293 @@ TEXT ·repeatAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z1, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop1094:
+loop1181:
 	MOVQ         DX, SI
 	VBROADCASTSD (CX), Z0
 	CMPQ         SI, $0x08
-	JLT          skip1095
+	JLT          skip1182
 
-chunk1096:
+chunk1183:
 	VMOVUPS Z0, (AX)
 	ADDQ    $0x40, AX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk1096
+	JGE     chunk1183
 
-skip1095:
+skip1182:
 	VMOVUPD Z0, K1, (AX)
 	LEAQ    (AX)(SI*8), AX
 	ADDQ    $0x08, CX
 	DECQ    BX
-	JNZ     loop1094
+	JNZ     loop1181
+	VZEROUPPER
+	RET
+
+// func listAVX512F64(args *call)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·listAVX512F64(SB), NOSPLIT, $0-8
+	MOVQ args+0(FP), AX
+
+next1184:
+	MOVQ  call_bytes+0(AX), CX
+	MOVQ  call_kind+0(AX), DX
+	MOVQ  call_dst+0(AX), BX
+	MOVQ  $0x00000000, SI
+	TESTQ CX, CX
+	JEQ   done1185
+	CMPQ  DX, $0x07
+	JGE   skip1186
+	CMPQ  DX, $0x03
+	JGE   skip1187
+	CMPQ  DX, $0x01
+	JGE   skip1188
+	MOVQ  call_args+0(AX), DX
+
+along1189:
+	VMOVUPS      (DX)(SI*1), Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along1189
+	ADDQ         $0x30, AX
+	JMP          next1184
+
+skip1188:
+	CMPQ DX, $0x02
+	JGE  skip1190
+	MOVQ call_args+0(AX), DX
+
+along1191:
+	VMOVUPS      (DX)(SI*1), Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VANDNPD      Z0, Z1, Z0
+	VMOVUPS      Z0, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along1191
+	ADDQ         $0x30, AX
+	JMP          next1184
+
+skip1190:
+	MOVQ call_args+0(AX), DX
+
+along1192:
+	VMOVUPS (DX)(SI*1), Z0
+	VSQRTPD Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1192
+	ADDQ    $0x30, AX
+	JMP     next1184
+
+skip1187:
+	CMPQ DX, $0x05
+	JGE  skip1193
+	CMPQ DX, $0x04
+	JGE  skip1194
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1195:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1195
+	ADDQ    $0x30, AX
+	JMP     next1184
+
+skip1194:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1196:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1196
+	ADDQ    $0x30, AX
+	JMP     next1184
+
+skip1193:
+	CMPQ DX, $0x06
+	JGE  skip1197
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1198:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMULPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1198
+	ADDQ    $0x30, AX
+	JMP     next1184
+
+skip1197:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1199:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VDIVPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1199
+	ADDQ    $0x30, AX
+	JMP     next1184
+
+skip1186:
+	CMPQ DX, $0x0a
+	JGE  skip1200
+	CMPQ DX, $0x08
+	JGE  skip1201
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1202:
+	VMOVUPS      (DX)(SI*1), Z0
+	VMOVUPS      (DI)(SI*1), Z1
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z0, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
+	VXORPD       Z6, Z1, Z1
+	VMINPD       Z1, Z0, Z6
+	VMINPD       Z0, Z1, Z0
+	VORPD        Z0, Z6, Z0
+	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
+	VXORPD       Z1, Z0, Z0
+	VMOVUPS      Z0, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along1202
+	ADDQ         $0x30, AX
+	JMP          next1184
+
+skip1201:
+	CMPQ DX, $0x09
+	JGE  skip1203
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1204:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMINPD  Z1, Z0, Z6
+	VMINPD  Z0, Z1, Z0
+	VORPD   Z0, Z6, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1204
+	ADDQ    $0x30, AX
+	JMP     next1184
+
+skip1203:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1205:
+	VMOVUPS      (DX)(SI*1), Z0
+	VMOVUPS      (DI)(SI*1), Z1
+	VCMPPD       $0x11, Z1, Z0, K1
+	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
+	VXORPS       Z1, Z1, Z1
+	VBLENDMPD    Z0, Z1, K1, Z2
+	VMOVUPS      Z2, (BX)(SI*1)
+	ADDQ         $0x40, SI
+	CMPQ         SI, CX
+	JLT          along1205
+	ADDQ         $0x30, AX
+	JMP          next1184
+
+skip1200:
+	CMPQ DX, $0x0c
+	JGE  skip1206
+	CMPQ DX, $0x0b
+	JGE  skip1207
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1208:
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (DI)(SI*1), Z1
+	VMULPD    Z1, Z0, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x00, Z6, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPD Z0, Z1, K1, Z3
+	VMOVUPS   Z3, (BX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, CX
+	JLT       along1208
+	ADDQ      $0x30, AX
+	JMP       next1184
+
+skip1207:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along1209:
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (DI)(SI*1), Z1
+	VDIVPD    Z1, Z0, Z1
+	VXORPS    Z6, Z6, Z6
+	VCMPPD    $0x00, Z6, Z0, K1
+	VXORPS    Z0, Z0, Z0
+	VBLENDMPD Z0, Z1, K1, Z4
+	VMOVUPS   Z4, (BX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, CX
+	JLT       along1209
+	ADDQ      $0x30, AX
+	JMP       next1184
+
+skip1206:
+	CMPQ DX, $0x0d
+	JGE  skip1210
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along1211:
+	VMOVUPS   (DX)(SI*1), Z0
+	VMOVUPS   (DI)(SI*1), Z1
+	VMOVUPS   (R8)(SI*1), Z6
+	VXORPS    Z7, Z7, Z7
+	VCMPPD    $0x00, Z7, Z0, K1
+	VBLENDMPD Z6, Z1, K1, Z5
+	VMOVUPS   Z5, (BX)(SI*1)
+	ADDQ      $0x40, SI
+	CMPQ      SI, CX
+	JLT       along1211
+	ADDQ      $0x30, AX
+	JMP       next1184
+
+skip1210:
+	MOVQ call_args+0(AX), DX
+
+along1212:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1212
+	ADDQ    $0x30, AX
+	JMP     next1184
+
+done1185:
 	VZEROUPPER
 	RET

@@ -124,6 +124,8 @@ func greatestNEONF32(dst *float32, x *float32, n int, runs int)
 //go:noescape
 func repeatNEONF32(dst *float32, x *float32, n int, runs int)
 
+func listNEONF32(args *call)
+
 //go:noescape
 func negNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 
@@ -243,3 +245,5 @@ func greatestNEONF64(dst *float64, x *float64, n int, runs int)
 
 //go:noescape
 func repeatNEONF64(dst *float64, x *float64, n int, runs int)
+
+func listNEONF64(args *call)

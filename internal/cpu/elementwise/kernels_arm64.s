@@ -8,9 +8,9 @@
 // func negNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·negNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1097
+	B loads1213
 
-start1098:
+start1214:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -18,31 +18,31 @@ start1098:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1101
+	BLT rest1217
 
-whole1099:
+whole1215:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1100:
+compute1216:
 	FMOVQ 0(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $8, R2
-	BLT last1102
+	BLT last1218
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1099
+	BGE whole1215
 
-rest1101:
+rest1217:
 	TST R2, R2
-	BEQ done1103
+	BEQ done1219
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -85,9 +85,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1100
+	B compute1216
 
-last1102:
+last1218:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -113,19 +113,19 @@ piece8:
 
 piece9:
 
-done1103:
+done1219:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1097:
-	B start1098
+loads1213:
+	B start1214
 
 // func absNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·absNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1104
+	B loads1220
 
-start1105:
+start1221:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -133,31 +133,31 @@ start1105:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1108
+	BLT rest1224
 
-whole1106:
+whole1222:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1107:
+compute1223:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
 	CMP $8, R2
-	BLT last1109
+	BLT last1225
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1106
+	BGE whole1222
 
-rest1108:
+rest1224:
 	TST R2, R2
-	BEQ done1110
+	BEQ done1226
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -200,9 +200,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1107
+	B compute1223
 
-last1109:
+last1225:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -228,19 +228,19 @@ piece8:
 
 piece9:
 
-done1110:
+done1226:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1104:
-	B start1105
+loads1220:
+	B start1221
 
 // func signNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·signNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1111
+	B loads1227
 
-start1112:
+start1228:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -248,16 +248,16 @@ start1112:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1115
+	BLT rest1231
 
-whole1113:
+whole1229:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1114:
+compute1230:
 	VMOVI $0, V2.B16
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
@@ -276,17 +276,17 @@ compute1114:
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
 	CMP $8, R2
-	BLT last1116
+	BLT last1232
 	ADD R3<<0, R1, R7
 	FSTPQ (F3, F2), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1113
+	BGE whole1229
 
-rest1115:
+rest1231:
 	TST R2, R2
-	BEQ done1117
+	BEQ done1233
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -329,9 +329,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1114
+	B compute1230
 
-last1116:
+last1232:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -357,19 +357,19 @@ piece8:
 
 piece9:
 
-done1117:
+done1233:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1111:
-	B start1112
+loads1227:
+	B start1228
 
 // func sqrtNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sqrtNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1118
+	B loads1234
 
-start1119:
+start1235:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -377,30 +377,30 @@ start1119:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1122
+	BLT rest1238
 
-whole1120:
+whole1236:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1121:
+compute1237:
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	CMP $8, R2
-	BLT last1123
+	BLT last1239
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1120
+	BGE whole1236
 
-rest1122:
+rest1238:
 	TST R2, R2
-	BEQ done1124
+	BEQ done1240
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -443,9 +443,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1121
+	B compute1237
 
-last1123:
+last1239:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -471,19 +471,19 @@ piece8:
 
 piece9:
 
-done1124:
+done1240:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1118:
-	B start1119
+loads1234:
+	B start1235
 
 // func expNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·expNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1125
+	B loads1241
 
-start1126:
+start1242:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -491,16 +491,16 @@ start1126:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1129
+	BLT rest1245
 
-whole1127:
+whole1243:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1128:
+compute1244:
 	WORD $0x6ea0e462 // fcmgt v2.4s, v3.4s, v0.4s
 	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
 	WORD $0x6ea0e465 // fcmgt v5.4s, v3.4s, v0.4s
@@ -575,17 +575,17 @@ compute1128:
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
 	CMP $8, R2
-	BLT last1130
+	BLT last1246
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1127
+	BGE whole1243
 
-rest1129:
+rest1245:
 	TST R2, R2
-	BEQ done1131
+	BEQ done1247
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -628,9 +628,9 @@ piece5:
 piece1:
 	VBIT V4.B16, V5.B16, V0.B16
 	VBIT V2.B16, V8.B16, V1.B16
-	B compute1128
+	B compute1244
 
-last1130:
+last1246:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -656,25 +656,25 @@ piece8:
 
 piece9:
 
-done1131:
+done1247:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1125:
+loads1241:
 	FMOVQ 176(R0), F3
 	FMOVQ 192(R0), F6
 	FMOVQ 208(R0), F7
 	FMOVQ 224(R0), F9
 	FMOVQ 240(R0), F10
 	FMOVQ 256(R0), F11
-	B start1126
+	B start1242
 
 // func expm1NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·expm1NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1132
+	B loads1248
 
-start1133:
+start1249:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -682,16 +682,16 @@ start1133:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1136
+	BLT rest1252
 
-whole1134:
+whole1250:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1135:
+compute1251:
 	FMOVQ 272(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -771,17 +771,17 @@ compute1135:
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
 	CMP $8, R2
-	BLT last1137
+	BLT last1253
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1134
+	BGE whole1250
 
-rest1136:
+rest1252:
 	TST R2, R2
-	BEQ done1138
+	BEQ done1254
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -824,9 +824,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1135
+	B compute1251
 
-last1137:
+last1253:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -852,25 +852,25 @@ piece8:
 
 piece9:
 
-done1138:
+done1254:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1132:
+loads1248:
 	FMOVQ 320(R0), F4
 	FMOVQ 208(R0), F6
 	FMOVQ 224(R0), F8
 	FMOVQ 240(R0), F9
 	FMOVQ 256(R0), F10
 	FMOVQ 336(R0), F13
-	B start1133
+	B start1249
 
 // func logNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·logNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1139
+	B loads1255
 
-start1140:
+start1256:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -878,16 +878,16 @@ start1140:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1143
+	BLT rest1259
 
-whole1141:
+whole1257:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1142:
+compute1258:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -957,17 +957,17 @@ compute1142:
 	VFMLA V6.S4, V2.S4, V0.S4
 	VFMLA V6.S4, V3.S4, V1.S4
 	CMP $8, R2
-	BLT last1144
+	BLT last1260
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1141
+	BGE whole1257
 
-rest1143:
+rest1259:
 	TST R2, R2
-	BEQ done1145
+	BEQ done1261
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1010,9 +1010,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1142
+	B compute1258
 
-last1144:
+last1260:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1038,25 +1038,25 @@ piece8:
 
 piece9:
 
-done1145:
+done1261:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1139:
+loads1255:
 	FMOVQ 464(R0), F4
 	FMOVQ 480(R0), F5
 	FMOVQ 48(R0), F7
 	FMOVQ 496(R0), F8
 	FMOVQ 512(R0), F14
 	FMOVQ 528(R0), F17
-	B start1140
+	B start1256
 
 // func log1pNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·log1pNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1146
+	B loads1262
 
-start1147:
+start1263:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1064,16 +1064,16 @@ start1147:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1150
+	BLT rest1266
 
-whole1148:
+whole1264:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1149:
+compute1265:
 	FMOVQ 544(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1158,17 +1158,17 @@ compute1149:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $8, R2
-	BLT last1151
+	BLT last1267
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1148
+	BGE whole1264
 
-rest1150:
+rest1266:
 	TST R2, R2
-	BEQ done1152
+	BEQ done1268
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1211,9 +1211,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1149
+	B compute1265
 
-last1151:
+last1267:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1239,25 +1239,25 @@ piece8:
 
 piece9:
 
-done1152:
+done1268:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1146:
+loads1262:
 	FMOVQ 48(R0), F4
 	FMOVQ 464(R0), F9
 	FMOVQ 480(R0), F10
 	FMOVQ 496(R0), F12
 	FMOVQ 512(R0), F18
 	FMOVQ 528(R0), F21
-	B start1147
+	B start1263
 
 // func sinNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sinNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1153
+	B loads1269
 
-start1154:
+start1270:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1265,16 +1265,16 @@ start1154:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1157
+	BLT rest1273
 
-whole1155:
+whole1271:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1156:
+compute1272:
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1381,17 +1381,17 @@ compute1156:
 	VEOR V0.B16, V2.B16, V0.B16
 	VEOR V1.B16, V3.B16, V1.B16
 	CMP $8, R2
-	BLT last1158
+	BLT last1274
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1155
+	BGE whole1271
 
-rest1157:
+rest1273:
 	TST R2, R2
-	BEQ done1159
+	BEQ done1275
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1434,9 +1434,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1156
+	B compute1272
 
-last1158:
+last1274:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1462,25 +1462,25 @@ piece8:
 
 piece9:
 
-done1159:
+done1275:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1153:
+loads1269:
 	FMOVQ 208(R0), F5
 	FMOVQ 720(R0), F7
 	FMOVQ 736(R0), F10
 	FMOVQ 752(R0), F11
 	FMOVQ 768(R0), F12
 	FMOVQ 784(R0), F16
-	B start1154
+	B start1270
 
 // func cosNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·cosNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1160
+	B loads1276
 
-start1161:
+start1277:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1488,16 +1488,16 @@ start1161:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1164
+	BLT rest1280
 
-whole1162:
+whole1278:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1163:
+compute1279:
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1596,17 +1596,17 @@ compute1163:
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
 	CMP $8, R2
-	BLT last1165
+	BLT last1281
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1162
+	BGE whole1278
 
-rest1164:
+rest1280:
 	TST R2, R2
-	BEQ done1166
+	BEQ done1282
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1649,9 +1649,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1163
+	B compute1279
 
-last1165:
+last1281:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1677,25 +1677,25 @@ piece8:
 
 piece9:
 
-done1166:
+done1282:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1160:
+loads1276:
 	FMOVQ 208(R0), F4
 	FMOVQ 720(R0), F5
 	FMOVQ 736(R0), F8
 	FMOVQ 752(R0), F9
 	FMOVQ 768(R0), F10
 	FMOVQ 784(R0), F14
-	B start1161
+	B start1277
 
 // func tanhNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·tanhNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1167
+	B loads1283
 
-start1168:
+start1284:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1703,16 +1703,16 @@ start1168:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1171
+	BLT rest1287
 
-whole1169:
+whole1285:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1170:
+compute1286:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -1791,17 +1791,17 @@ compute1170:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1172
+	BLT last1288
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1169
+	BGE whole1285
 
-rest1171:
+rest1287:
 	TST R2, R2
-	BEQ done1173
+	BEQ done1289
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1844,9 +1844,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1170
+	B compute1286
 
-last1172:
+last1288:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1872,25 +1872,25 @@ piece8:
 
 piece9:
 
-done1173:
+done1289:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1167:
+loads1283:
 	FMOVQ 800(R0), F4
 	FMOVQ 320(R0), F6
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1168
+	B start1284
 
 // func sech2NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sech2NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1174
+	B loads1290
 
-start1175:
+start1291:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1898,16 +1898,16 @@ start1175:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1178
+	BLT rest1294
 
-whole1176:
+whole1292:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1177:
+compute1293:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -2000,17 +2000,17 @@ compute1177:
 	WORD $0x6e29fc00 // fdiv v0.4s, v0.4s, v9.4s
 	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
 	CMP $8, R2
-	BLT last1179
+	BLT last1295
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1176
+	BGE whole1292
 
-rest1178:
+rest1294:
 	TST R2, R2
-	BEQ done1180
+	BEQ done1296
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2053,9 +2053,9 @@ piece5:
 piece1:
 	VBIT V5.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1177
+	B compute1293
 
-last1179:
+last1295:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2081,25 +2081,25 @@ piece8:
 
 piece9:
 
-done1180:
+done1296:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1174:
+loads1290:
 	FMOVQ 800(R0), F3
 	FMOVQ 176(R0), F4
 	FMOVQ 192(R0), F7
 	FMOVQ 208(R0), F8
 	FMOVQ 224(R0), F10
 	FMOVQ 240(R0), F11
-	B start1175
+	B start1291
 
 // func sigmoidNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sigmoidNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1181
+	B loads1297
 
-start1182:
+start1298:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2107,16 +2107,16 @@ start1182:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1185
+	BLT rest1301
 
-whole1183:
+whole1299:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1184:
+compute1300:
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2205,17 +2205,17 @@ compute1184:
 	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 	CMP $8, R2
-	BLT last1186
+	BLT last1302
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1183
+	BGE whole1299
 
-rest1185:
+rest1301:
 	TST R2, R2
-	BEQ done1187
+	BEQ done1303
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2258,9 +2258,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1184
+	B compute1300
 
-last1186:
+last1302:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2286,25 +2286,25 @@ piece8:
 
 piece9:
 
-done1187:
+done1303:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1181:
+loads1297:
 	FMOVQ 176(R0), F5
 	FMOVQ 192(R0), F8
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1182
+	B start1298
 
 // func softplusNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·softplusNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1188
+	B loads1304
 
-start1189:
+start1305:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2312,16 +2312,16 @@ start1189:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1192
+	BLT rest1308
 
-whole1190:
+whole1306:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1191:
+compute1307:
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2474,17 +2474,17 @@ compute1191:
 	WORD $0x4e26d461 // fadd v1.4s, v3.4s, v6.4s
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	CMP $8, R2
-	BLT last1193
+	BLT last1309
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1190
+	BGE whole1306
 
-rest1192:
+rest1308:
 	TST R2, R2
-	BEQ done1194
+	BEQ done1310
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2527,9 +2527,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1191
+	B compute1307
 
-last1193:
+last1309:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2555,25 +2555,25 @@ piece8:
 
 piece9:
 
-done1194:
+done1310:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1188:
+loads1304:
 	FMOVQ 176(R0), F5
 	FMOVQ 192(R0), F8
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1189
+	B start1305
 
 // func lgammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·lgammaNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1195
+	B loads1311
 
-start1196:
+start1312:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2581,16 +2581,16 @@ start1196:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1199
+	BLT rest1315
 
-whole1197:
+whole1313:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1198:
+compute1314:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -2775,17 +2775,17 @@ compute1198:
 	VBSL V13.B16, V5.B16, V0.B16
 	VBSL V12.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1200
+	BLT last1316
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1197
+	BGE whole1313
 
-rest1199:
+rest1315:
 	TST R2, R2
-	BEQ done1201
+	BEQ done1317
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2828,9 +2828,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1198
+	B compute1314
 
-last1200:
+last1316:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2856,25 +2856,25 @@ piece8:
 
 piece9:
 
-done1201:
+done1317:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1195:
+loads1311:
 	FMOVQ 464(R0), F6
 	FMOVQ 480(R0), F7
 	FMOVQ 48(R0), F9
 	FMOVQ 496(R0), F10
 	FMOVQ 512(R0), F16
 	FMOVQ 528(R0), F19
-	B start1196
+	B start1312
 
 // func digammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·digammaNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1202
+	B loads1318
 
-start1203:
+start1319:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2882,16 +2882,16 @@ start1203:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1206
+	BLT rest1322
 
-whole1204:
+whole1320:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1205:
+compute1321:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -3061,17 +3061,17 @@ compute1205:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1207
+	BLT last1323
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1204
+	BGE whole1320
 
-rest1206:
+rest1322:
 	TST R2, R2
-	BEQ done1208
+	BEQ done1324
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3114,9 +3114,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1205
+	B compute1321
 
-last1207:
+last1323:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3142,25 +3142,25 @@ piece8:
 
 piece9:
 
-done1208:
+done1324:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1202:
+loads1318:
 	FMOVQ 464(R0), F12
 	FMOVQ 480(R0), F13
 	FMOVQ 48(R0), F14
 	FMOVQ 496(R0), F15
 	FMOVQ 512(R0), F18
 	FMOVQ 528(R0), F21
-	B start1203
+	B start1319
 
 // func trigammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·trigammaNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1209
+	B loads1325
 
-start1210:
+start1326:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3168,16 +3168,16 @@ start1210:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1213
+	BLT rest1329
 
-whole1211:
+whole1327:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1212:
+compute1328:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -3297,17 +3297,17 @@ compute1212:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1214
+	BLT last1330
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1211
+	BGE whole1327
 
-rest1213:
+rest1329:
 	TST R2, R2
-	BEQ done1215
+	BEQ done1331
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3350,9 +3350,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1212
+	B compute1328
 
-last1214:
+last1330:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3378,22 +3378,22 @@ piece8:
 
 piece9:
 
-done1215:
+done1331:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1209:
+loads1325:
 	FMOVQ 1632(R0), F12
 	FMOVQ 1648(R0), F13
 	FMOVQ 128(R0), F14
-	B start1210
+	B start1326
 
 // func erfNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·erfNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1216
+	B loads1332
 
-start1217:
+start1333:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3401,16 +3401,16 @@ start1217:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1220
+	BLT rest1336
 
-whole1218:
+whole1334:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1219:
+compute1335:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -3478,17 +3478,17 @@ compute1219:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1221
+	BLT last1337
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1218
+	BGE whole1334
 
-rest1220:
+rest1336:
 	TST R2, R2
-	BEQ done1222
+	BEQ done1338
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3531,9 +3531,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1219
+	B compute1335
 
-last1221:
+last1337:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3559,24 +3559,24 @@ piece8:
 
 piece9:
 
-done1222:
+done1338:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1216:
+loads1332:
 	FMOVQ 816(R0), F5
 	FMOVQ 1808(R0), F13
 	FMOVQ 1824(R0), F14
 	FMOVQ 1840(R0), F15
 	FMOVQ 48(R0), F16
-	B start1217
+	B start1333
 
 // func erfcNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·erfcNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1223
+	B loads1339
 
-start1224:
+start1340:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3584,16 +3584,16 @@ start1224:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1227
+	BLT rest1343
 
-whole1225:
+whole1341:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1226:
+compute1342:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -3769,17 +3769,17 @@ compute1226:
 	VBSL V3.B16, V5.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1228
+	BLT last1344
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1225
+	BGE whole1341
 
-rest1227:
+rest1343:
 	TST R2, R2
-	BEQ done1229
+	BEQ done1345
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3822,9 +3822,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1226
+	B compute1342
 
-last1228:
+last1344:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3850,25 +3850,25 @@ piece8:
 
 piece9:
 
-done1229:
+done1345:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1223:
+loads1339:
 	FMOVQ 176(R0), F17
 	FMOVQ 192(R0), F18
 	FMOVQ 208(R0), F19
 	FMOVQ 224(R0), F20
 	FMOVQ 240(R0), F21
 	FMOVQ 256(R0), F22
-	B start1224
+	B start1340
 
 // func gaussianNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·gaussianNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1230
+	B loads1346
 
-start1231:
+start1347:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3876,16 +3876,16 @@ start1231:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1234
+	BLT rest1350
 
-whole1232:
+whole1348:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1233:
+compute1349:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -3979,17 +3979,17 @@ compute1233:
 	VFMLS V6.S4, V1.S4, V1.S4
 	VFMLS V7.S4, V0.S4, V0.S4
 	CMP $8, R2
-	BLT last1235
+	BLT last1351
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1232
+	BGE whole1348
 
-rest1234:
+rest1350:
 	TST R2, R2
-	BEQ done1236
+	BEQ done1352
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -4032,9 +4032,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1233
+	B compute1349
 
-last1235:
+last1351:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -4060,25 +4060,25 @@ piece8:
 
 piece9:
 
-done1236:
+done1352:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1230:
+loads1346:
 	FMOVQ 176(R0), F8
 	FMOVQ 192(R0), F9
 	FMOVQ 208(R0), F10
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1231
+	B start1347
 
 // func logNormalCDFNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·logNormalCDFNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1237
+	B loads1353
 
-start1238:
+start1354:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4086,16 +4086,16 @@ start1238:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1241
+	BLT rest1357
 
-whole1239:
+whole1355:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1240:
+compute1356:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -4344,17 +4344,17 @@ compute1240:
 	VORR V2.B16, V0.B16, V0.B16
 	VORR V2.B16, V1.B16, V1.B16
 	CMP $8, R2
-	BLT last1242
+	BLT last1358
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1239
+	BGE whole1355
 
-rest1241:
+rest1357:
 	TST R2, R2
-	BEQ done1243
+	BEQ done1359
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -4397,9 +4397,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1240
+	B compute1356
 
-last1242:
+last1358:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -4425,25 +4425,25 @@ piece8:
 
 piece9:
 
-done1243:
+done1359:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1237:
+loads1353:
 	FMOVQ 176(R0), F15
 	FMOVQ 192(R0), F16
 	FMOVQ 208(R0), F17
 	FMOVQ 224(R0), F18
 	FMOVQ 240(R0), F19
 	FMOVQ 256(R0), F20
-	B start1238
+	B start1354
 
 // func inverseMillsNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·inverseMillsNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1244
+	B loads1360
 
-start1245:
+start1361:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4451,16 +4451,16 @@ start1245:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1248
+	BLT rest1364
 
-whole1246:
+whole1362:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1247:
+compute1363:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -4635,17 +4635,17 @@ compute1247:
 	VBSL V3.B16, V6.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1249
+	BLT last1365
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1246
+	BGE whole1362
 
-rest1248:
+rest1364:
 	TST R2, R2
-	BEQ done1250
+	BEQ done1366
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -4688,9 +4688,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1247
+	B compute1363
 
-last1249:
+last1365:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -4716,25 +4716,25 @@ piece8:
 
 piece9:
 
-done1250:
+done1366:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1244:
+loads1360:
 	FMOVQ 176(R0), F15
 	FMOVQ 192(R0), F16
 	FMOVQ 208(R0), F17
 	FMOVQ 224(R0), F18
 	FMOVQ 240(R0), F19
 	FMOVQ 256(R0), F20
-	B start1245
+	B start1361
 
 // func inverseMillsSlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·inverseMillsSlopeNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1251
+	B loads1367
 
-start1252:
+start1368:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4742,16 +4742,16 @@ start1252:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1255
+	BLT rest1371
 
-whole1253:
+whole1369:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1254:
+compute1370:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -5015,17 +5015,17 @@ compute1254:
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $8, R2
-	BLT last1256
+	BLT last1372
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1253
+	BGE whole1369
 
-rest1255:
+rest1371:
 	TST R2, R2
-	BEQ done1257
+	BEQ done1373
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5068,9 +5068,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1254
+	B compute1370
 
-last1256:
+last1372:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5096,25 +5096,25 @@ piece8:
 
 piece9:
 
-done1257:
+done1373:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1251:
+loads1367:
 	FMOVQ 176(R0), F15
 	FMOVQ 192(R0), F16
 	FMOVQ 208(R0), F17
 	FMOVQ 224(R0), F18
 	FMOVQ 240(R0), F19
 	FMOVQ 256(R0), F20
-	B start1252
+	B start1368
 
 // func atan2NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·atan2NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1258
+	B loads1374
 
-start1259:
+start1375:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5123,9 +5123,9 @@ start1259:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1262
+	BLT rest1378
 
-whole1260:
+whole1376:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5135,7 +5135,7 @@ whole1260:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1261:
+compute1377:
 	FMOVQ 0(R0), F4
 	WORD $0x4e641c45 // bic v5.16b, v2.16b, v4.16b
 	WORD $0x4e641c64 // bic v4.16b, v3.16b, v4.16b
@@ -5232,17 +5232,17 @@ compute1261:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $8, R2
-	BLT last1263
+	BLT last1379
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1260
+	BGE whole1376
 
-rest1262:
+rest1378:
 	TST R2, R2
-	BEQ done1264
+	BEQ done1380
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5316,9 +5316,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1261
+	B compute1377
 
-last1263:
+last1379:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5344,19 +5344,19 @@ piece13:
 
 piece14:
 
-done1264:
+done1380:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1258:
-	B start1259
+loads1374:
+	B start1375
 
 // func atan2SlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·atan2SlopeNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1265
+	B loads1381
 
-start1266:
+start1382:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5365,9 +5365,9 @@ start1266:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1269
+	BLT rest1385
 
-whole1267:
+whole1383:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5377,7 +5377,7 @@ whole1267:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1268:
+compute1384:
 	FMOVQ 0(R0), F4
 	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
 	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
@@ -5429,17 +5429,17 @@ compute1268:
 	VBSL V5.B16, V2.B16, V1.B16
 	VBSL V4.B16, V2.B16, V0.B16
 	CMP $8, R2
-	BLT last1270
+	BLT last1386
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1267
+	BGE whole1383
 
-rest1269:
+rest1385:
 	TST R2, R2
-	BEQ done1271
+	BEQ done1387
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5513,9 +5513,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1268
+	B compute1384
 
-last1270:
+last1386:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5541,19 +5541,19 @@ piece13:
 
 piece14:
 
-done1271:
+done1387:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1265:
-	B start1266
+loads1381:
+	B start1382
 
 // func addNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·addNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1272
+	B loads1388
 
-start1273:
+start1389:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5562,9 +5562,9 @@ start1273:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1276
+	BLT rest1392
 
-whole1274:
+whole1390:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5574,21 +5574,21 @@ whole1274:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1275:
+compute1391:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1277
+	BLT last1393
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1274
+	BGE whole1390
 
-rest1276:
+rest1392:
 	TST R2, R2
-	BEQ done1278
+	BEQ done1394
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5662,9 +5662,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1275
+	B compute1391
 
-last1277:
+last1393:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5690,19 +5690,19 @@ piece13:
 
 piece14:
 
-done1278:
+done1394:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1272:
-	B start1273
+loads1388:
+	B start1389
 
 // func subNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·subNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1279
+	B loads1395
 
-start1280:
+start1396:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5711,9 +5711,9 @@ start1280:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1283
+	BLT rest1399
 
-whole1281:
+whole1397:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5723,21 +5723,21 @@ whole1281:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1282:
+compute1398:
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1284
+	BLT last1400
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1281
+	BGE whole1397
 
-rest1283:
+rest1399:
 	TST R2, R2
-	BEQ done1285
+	BEQ done1401
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5811,9 +5811,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1282
+	B compute1398
 
-last1284:
+last1400:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5839,19 +5839,19 @@ piece13:
 
 piece14:
 
-done1285:
+done1401:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1279:
-	B start1280
+loads1395:
+	B start1396
 
 // func mulNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·mulNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1286
+	B loads1402
 
-start1287:
+start1403:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5860,9 +5860,9 @@ start1287:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1290
+	BLT rest1406
 
-whole1288:
+whole1404:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5872,21 +5872,21 @@ whole1288:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1289:
+compute1405:
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1291
+	BLT last1407
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1288
+	BGE whole1404
 
-rest1290:
+rest1406:
 	TST R2, R2
-	BEQ done1292
+	BEQ done1408
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5960,9 +5960,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1289
+	B compute1405
 
-last1291:
+last1407:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5988,19 +5988,19 @@ piece13:
 
 piece14:
 
-done1292:
+done1408:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1286:
-	B start1287
+loads1402:
+	B start1403
 
 // func divNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·divNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1293
+	B loads1409
 
-start1294:
+start1410:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6009,9 +6009,9 @@ start1294:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1297
+	BLT rest1413
 
-whole1295:
+whole1411:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6021,21 +6021,21 @@ whole1295:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1296:
+compute1412:
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1298
+	BLT last1414
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1295
+	BGE whole1411
 
-rest1297:
+rest1413:
 	TST R2, R2
-	BEQ done1299
+	BEQ done1415
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6109,9 +6109,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1296
+	B compute1412
 
-last1298:
+last1414:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6137,19 +6137,19 @@ piece13:
 
 piece14:
 
-done1299:
+done1415:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1293:
-	B start1294
+loads1409:
+	B start1410
 
 // func maximumNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·maximumNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1300
+	B loads1416
 
-start1301:
+start1417:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6158,9 +6158,9 @@ start1301:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1304
+	BLT rest1420
 
-whole1302:
+whole1418:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6170,7 +6170,7 @@ whole1302:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1303:
+compute1419:
 	FMOVQ 0(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
@@ -6191,17 +6191,17 @@ compute1303:
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
 	CMP $8, R2
-	BLT last1305
+	BLT last1421
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1302
+	BGE whole1418
 
-rest1304:
+rest1420:
 	TST R2, R2
-	BEQ done1306
+	BEQ done1422
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6275,9 +6275,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1303
+	B compute1419
 
-last1305:
+last1421:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6303,19 +6303,19 @@ piece13:
 
 piece14:
 
-done1306:
+done1422:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1300:
-	B start1301
+loads1416:
+	B start1417
 
 // func minimumNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·minimumNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1307
+	B loads1423
 
-start1308:
+start1424:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6324,9 +6324,9 @@ start1308:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1311
+	BLT rest1427
 
-whole1309:
+whole1425:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6336,7 +6336,7 @@ whole1309:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1310:
+compute1426:
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
@@ -6348,17 +6348,17 @@ compute1310:
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
 	CMP $8, R2
-	BLT last1312
+	BLT last1428
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1309
+	BGE whole1425
 
-rest1311:
+rest1427:
 	TST R2, R2
-	BEQ done1313
+	BEQ done1429
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6432,9 +6432,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1310
+	B compute1426
 
-last1312:
+last1428:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6460,19 +6460,19 @@ piece13:
 
 piece14:
 
-done1313:
+done1429:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1307:
-	B start1308
+loads1423:
+	B start1424
 
 // func lessNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·lessNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1314
+	B loads1430
 
-start1315:
+start1431:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6481,9 +6481,9 @@ start1315:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1318
+	BLT rest1434
 
-whole1316:
+whole1432:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6493,7 +6493,7 @@ whole1316:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1317:
+compute1433:
 	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	FMOVQ 48(R0), F2
@@ -6501,17 +6501,17 @@ compute1317:
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1319
+	BLT last1435
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1316
+	BGE whole1432
 
-rest1318:
+rest1434:
 	TST R2, R2
-	BEQ done1320
+	BEQ done1436
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6585,9 +6585,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1317
+	B compute1433
 
-last1319:
+last1435:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6613,19 +6613,19 @@ piece13:
 
 piece14:
 
-done1320:
+done1436:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1314:
-	B start1315
+loads1430:
+	B start1431
 
 // func chainNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1321
+	B loads1437
 
-start1322:
+start1438:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6634,9 +6634,9 @@ start1322:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1325
+	BLT rest1441
 
-whole1323:
+whole1439:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6646,7 +6646,7 @@ whole1323:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1324:
+compute1440:
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -6656,17 +6656,17 @@ compute1324:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1326
+	BLT last1442
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1323
+	BGE whole1439
 
-rest1325:
+rest1441:
 	TST R2, R2
-	BEQ done1327
+	BEQ done1443
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6740,9 +6740,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1324
+	B compute1440
 
-last1326:
+last1442:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6768,19 +6768,19 @@ piece13:
 
 piece14:
 
-done1327:
+done1443:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1321:
-	B start1322
+loads1437:
+	B start1438
 
 // func chainDivNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainDivNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1328
+	B loads1444
 
-start1329:
+start1445:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6789,9 +6789,9 @@ start1329:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1332
+	BLT rest1448
 
-whole1330:
+whole1446:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6801,7 +6801,7 @@ whole1330:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1331:
+compute1447:
 	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
 	WORD $0x6e23fc23 // fdiv v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -6811,17 +6811,17 @@ compute1331:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1333
+	BLT last1449
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1330
+	BGE whole1446
 
-rest1332:
+rest1448:
 	TST R2, R2
-	BEQ done1334
+	BEQ done1450
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6895,9 +6895,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1331
+	B compute1447
 
-last1333:
+last1449:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6923,19 +6923,19 @@ piece13:
 
 piece14:
 
-done1334:
+done1450:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1328:
-	B start1329
+loads1444:
+	B start1445
 
 // func chainBothNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainBothNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1335
+	B loads1451
 
-start1336:
+start1452:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6944,9 +6944,9 @@ start1336:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1339
+	BLT rest1455
 
-whole1337:
+whole1453:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6956,7 +6956,7 @@ whole1337:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1338:
+compute1454:
 	WORD $0x6e22dc04 // fmul v4.4s, v0.4s, v2.4s
 	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
 	VMOVI $0, V6.B16
@@ -6972,17 +6972,17 @@ compute1338:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1340
+	BLT last1456
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1337
+	BGE whole1453
 
-rest1339:
+rest1455:
 	TST R2, R2
-	BEQ done1341
+	BEQ done1457
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -7056,9 +7056,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1338
+	B compute1454
 
-last1340:
+last1456:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -7084,19 +7084,19 @@ piece13:
 
 piece14:
 
-done1341:
+done1457:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1335:
-	B start1336
+loads1451:
+	B start1452
 
 // func whereNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·whereNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1342
+	B loads1458
 
-start1343:
+start1459:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7105,9 +7105,9 @@ start1343:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1346
+	BLT rest1462
 
-whole1344:
+whole1460:
 	ADD R3<<0, R5, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
@@ -7118,24 +7118,24 @@ whole1344:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 
-compute1345:
+compute1461:
 	VMOVI $0, V6.B16
 	WORD $0x4e26e400 // fcmeq v0.4s, v0.4s, v6.4s
 	WORD $0x4e26e421 // fcmeq v1.4s, v1.4s, v6.4s
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V5.B16, V1.B16
 	CMP $8, R2
-	BLT last1347
+	BLT last1463
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1344
+	BGE whole1460
 
-rest1346:
+rest1462:
 	TST R2, R2
-	BEQ done1348
+	BEQ done1464
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -7240,9 +7240,9 @@ piece15:
 piece11:
 	VBIT V6.B16, V8.B16, V4.B16
 	VBIT V7.B16, V9.B16, V5.B16
-	B compute1345
+	B compute1461
 
-last1347:
+last1463:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -7268,19 +7268,19 @@ piece18:
 
 piece19:
 
-done1348:
+done1464:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1342:
-	B start1343
+loads1458:
+	B start1459
 
 // func weighNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·weighNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1349
+	B loads1465
 
-start1350:
+start1466:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7289,9 +7289,9 @@ start1350:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1353
+	BLT rest1469
 
-whole1351:
+whole1467:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -7301,7 +7301,7 @@ whole1351:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1352:
+compute1468:
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0e482 // fcmgt v2.4s, v4.4s, v0.4s
@@ -7378,17 +7378,17 @@ compute1352:
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
 	CMP $8, R2
-	BLT last1354
+	BLT last1470
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1351
+	BGE whole1467
 
-rest1353:
+rest1469:
 	TST R2, R2
-	BEQ done1355
+	BEQ done1471
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -7462,9 +7462,9 @@ piece10:
 piece6:
 	VBIT V5.B16, V12.B16, V2.B16
 	VBIT V8.B16, V13.B16, V3.B16
-	B compute1352
+	B compute1468
 
-last1354:
+last1470:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -7490,18 +7490,18 @@ piece13:
 
 piece14:
 
-done1355:
+done1471:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1349:
+loads1465:
 	FMOVQ 176(R0), F4
 	FMOVQ 192(R0), F6
 	FMOVQ 208(R0), F7
 	FMOVQ 224(R0), F9
 	FMOVQ 240(R0), F10
 	FMOVQ 256(R0), F11
-	B start1350
+	B start1466
 
 // func sumNEONF32(dst *float32, x *float32, n int, runs int)
 TEXT ·sumNEONF32(SB), NOSPLIT, $0-32
@@ -7523,13 +7523,13 @@ TEXT ·sumNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1356:
+loop1472:
 	MOVD R3, R6
 	FMOVQ 592(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $32, R6
-	BLT skip1357
+	BLT skip1473
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -7537,9 +7537,9 @@ loop1356:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $32, R6
-	BLT skip1358
+	BLT skip1474
 
-chunk1359:
+chunk1475:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
@@ -7559,9 +7559,9 @@ chunk1359:
 	ADD $128, R2, R2
 	SUB $32, R6, R6
 	CMP $32, R6
-	BGE chunk1359
+	BGE chunk1475
 
-skip1358:
+skip1474:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e29d4e5 // fadd v5.4s, v7.4s, v9.4s
@@ -7569,11 +7569,11 @@ skip1358:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 
-skip1357:
+skip1473:
 	CMP $8, R6
-	BLT skip1360
+	BLT skip1476
 
-chunk1361:
+chunk1477:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
@@ -7581,9 +7581,9 @@ chunk1361:
 	ADD $32, R2, R2
 	SUB $8, R6, R6
 	CMP $8, R6
-	BGE chunk1361
+	BGE chunk1477
 
-skip1360:
+skip1476:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -7625,7 +7625,7 @@ piece1:
 	ADD R6<<2, R2, R2
 	ADD $4, R1, R1
 	SUBS $1, R5
-	BNE loop1356
+	BNE loop1472
 	RET
 
 // func greatestNEONF32(dst *float32, x *float32, n int, runs int)
@@ -7648,13 +7648,13 @@ TEXT ·greatestNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1362:
+loop1478:
 	MOVD R3, R6
 	FMOVQ 2576(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $32, R6
-	BLT skip1363
+	BLT skip1479
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -7662,9 +7662,9 @@ loop1362:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $32, R6
-	BLT skip1364
+	BLT skip1480
 
-chunk1365:
+chunk1481:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	FMOVQ 0(R0), F13
@@ -7728,9 +7728,9 @@ chunk1365:
 	ADD $128, R2, R2
 	SUB $32, R6, R6
 	CMP $32, R6
-	BGE chunk1365
+	BGE chunk1481
 
-skip1364:
+skip1480:
 	WORD $0x6ea3e4ab // fcmgt v11.4s, v5.4s, v3.4s
 	VBSL V5.B16, V3.B16, V11.B16
 	WORD $0x6ea4e4cc // fcmgt v12.4s, v6.4s, v4.4s
@@ -7762,11 +7762,11 @@ skip1364:
 	VORR V9.B16, V7.B16, V3.B16
 	VORR V4.B16, V8.B16, V4.B16
 
-skip1363:
+skip1479:
 	CMP $8, R6
-	BLT skip1366
+	BLT skip1482
 
-chunk1367:
+chunk1483:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	FMOVQ 0(R0), F7
@@ -7785,9 +7785,9 @@ chunk1367:
 	ADD $32, R2, R2
 	SUB $8, R6, R6
 	CMP $8, R6
-	BGE chunk1367
+	BGE chunk1483
 
-skip1366:
+skip1482:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -7854,7 +7854,7 @@ piece1:
 	ADD R6<<2, R2, R2
 	ADD $4, R1, R1
 	SUBS $1, R5
-	BNE loop1362
+	BNE loop1478
 	RET
 
 // func repeatNEONF32(dst *float32, x *float32, n int, runs int)
@@ -7870,21 +7870,21 @@ TEXT ·repeatNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R3, R3
 	MOVD runs+24(FP), R4
 
-loop1368:
+loop1484:
 	MOVD R2, R5
 	WORD $0xbc400020 // ldur s0, [x1, #0]
 	VDUP V0.S[0], V0.S4
 	CMP $8, R5
-	BLT skip1369
+	BLT skip1485
 
-chunk1370:
+chunk1486:
 	FSTPQ (F0, F0), 0(R0)
 	ADD $32, R0, R0
 	SUB $8, R5, R5
 	CMP $8, R5
-	BGE chunk1370
+	BGE chunk1486
 
-skip1369:
+skip1485:
 	MOVD R0, R6
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
@@ -7906,15 +7906,381 @@ piece4:
 	ADD R5<<2, R0, R0
 	ADD $4, R1, R1
 	SUBS $1, R4
-	BNE loop1368
+	BNE loop1484
+	RET
+
+// func listNEONF32(args *call)
+TEXT ·listNEONF32(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+
+next1487:
+	MOVD call_bytes+0(R1), R2
+	MOVD call_kind+0(R1), R3
+	MOVD call_dst+0(R1), R4
+	MOVD $0, R5
+	TST R2, R2
+	BEQ done1488
+	CMP $7, R3
+	BGE skip1489
+	CMP $3, R3
+	BGE skip1490
+	CMP $1, R3
+	BGE skip1491
+	MOVD call_args+0(R1), R3
+
+along1492:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	FMOVQ 0(R0), F2
+	VEOR V2.B16, V0.B16, V0.B16
+	VEOR V2.B16, V1.B16, V1.B16
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1492
+	ADD $48, R1, R1
+	B next1487
+
+skip1491:
+	CMP $2, R3
+	BGE skip1493
+	MOVD call_args+0(R1), R3
+
+along1494:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	FMOVQ 0(R0), F2
+	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
+	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1494
+	ADD $48, R1, R1
+	B next1487
+
+skip1493:
+	MOVD call_args+0(R1), R3
+
+along1495:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1495
+	ADD $48, R1, R1
+	B next1487
+
+skip1490:
+	CMP $5, R3
+	BGE skip1496
+	CMP $4, R3
+	BGE skip1497
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1498:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1498
+	ADD $48, R1, R1
+	B next1487
+
+skip1497:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1499:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1499
+	ADD $48, R1, R1
+	B next1487
+
+skip1496:
+	CMP $6, R3
+	BGE skip1500
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1501:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1501
+	ADD $48, R1, R1
+	B next1487
+
+skip1500:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1502:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
+	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1502
+	ADD $48, R1, R1
+	B next1487
+
+skip1489:
+	CMP $10, R3
+	BGE skip1503
+	CMP $8, R3
+	BGE skip1504
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1505:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	FMOVQ 0(R0), F4
+	VEOR V4.B16, V0.B16, V0.B16
+	VEOR V4.B16, V1.B16, V1.B16
+	FMOVQ 0(R0), F4
+	VEOR V4.B16, V2.B16, V2.B16
+	VEOR V4.B16, V3.B16, V3.B16
+	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	VBSL V2.B16, V0.B16, V4.B16
+	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	VBSL V0.B16, V2.B16, V6.B16
+	WORD $0x6ea3e420 // fcmgt v0.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V0.B16
+	VORR V6.B16, V4.B16, V1.B16
+	VORR V0.B16, V5.B16, V0.B16
+	FMOVQ 0(R0), F2
+	VEOR V2.B16, V1.B16, V1.B16
+	VEOR V2.B16, V0.B16, V0.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F1, F0), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1505
+	ADD $48, R1, R1
+	B next1487
+
+skip1504:
+	CMP $9, R3
+	BGE skip1506
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1507:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	VBSL V2.B16, V0.B16, V4.B16
+	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ea2e406 // fcmgt v6.4s, v0.4s, v2.4s
+	VBSL V0.B16, V2.B16, V6.B16
+	WORD $0x6ea3e420 // fcmgt v0.4s, v1.4s, v3.4s
+	VBSL V1.B16, V3.B16, V0.B16
+	VORR V6.B16, V4.B16, V1.B16
+	VORR V0.B16, V5.B16, V0.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F1, F0), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1507
+	ADD $48, R1, R1
+	B next1487
+
+skip1506:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1508:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
+	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
+	FMOVQ 48(R0), F2
+	VMOVI $0, V3.B16
+	VBSL V3.B16, V2.B16, V0.B16
+	VBSL V3.B16, V2.B16, V1.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1508
+	ADD $48, R1, R1
+	B next1487
+
+skip1503:
+	CMP $12, R3
+	BGE skip1509
+	CMP $11, R3
+	BGE skip1510
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1511:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
+	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
+	VMOVI $0, V4.B16
+	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
+	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
+	VMOVI $0, V4.B16
+	VBSL V2.B16, V4.B16, V0.B16
+	VBSL V3.B16, V4.B16, V1.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1511
+	ADD $48, R1, R1
+	B next1487
+
+skip1510:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1512:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
+	WORD $0x6e23fc23 // fdiv v3.4s, v1.4s, v3.4s
+	VMOVI $0, V4.B16
+	WORD $0x4e24e400 // fcmeq v0.4s, v0.4s, v4.4s
+	WORD $0x4e24e421 // fcmeq v1.4s, v1.4s, v4.4s
+	VMOVI $0, V4.B16
+	VBSL V2.B16, V4.B16, V0.B16
+	VBSL V3.B16, V4.B16, V1.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1512
+	ADD $48, R1, R1
+	B next1487
+
+skip1509:
+	CMP $13, R3
+	BGE skip1513
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+	MOVD call_args+16(R1), R7
+
+along1514:
+	ADD R5<<0, R3, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R5<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R5<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	VMOVI $0, V6.B16
+	WORD $0x4e26e400 // fcmeq v0.4s, v0.4s, v6.4s
+	WORD $0x4e26e421 // fcmeq v1.4s, v1.4s, v6.4s
+	VBSL V2.B16, V4.B16, V0.B16
+	VBSL V3.B16, V5.B16, V1.B16
+	ADD R5<<0, R4, R8
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1514
+	ADD $48, R1, R1
+	B next1487
+
+skip1513:
+	MOVD call_args+0(R1), R3
+
+along1515:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1515
+	ADD $48, R1, R1
+	B next1487
+
+done1488:
 	RET
 
 // func negNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·negNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1371
+	B loads1516
 
-start1372:
+start1517:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7922,31 +8288,31 @@ start1372:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1375
+	BLT rest1520
 
-whole1373:
+whole1518:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1374:
+compute1519:
 	FMOVQ 2592(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $4, R2
-	BLT last1376
+	BLT last1521
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1373
+	BGE whole1518
 
-rest1375:
+rest1520:
 	TST R2, R2
-	BEQ done1377
+	BEQ done1522
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -7984,9 +8350,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1374
+	B compute1519
 
-last1376:
+last1521:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8007,19 +8373,19 @@ piece6:
 
 piece7:
 
-done1377:
+done1522:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1371:
-	B start1372
+loads1516:
+	B start1517
 
 // func absNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·absNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1378
+	B loads1523
 
-start1379:
+start1524:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8027,31 +8393,31 @@ start1379:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1382
+	BLT rest1527
 
-whole1380:
+whole1525:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1381:
+compute1526:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
 	CMP $4, R2
-	BLT last1383
+	BLT last1528
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1380
+	BGE whole1525
 
-rest1382:
+rest1527:
 	TST R2, R2
-	BEQ done1384
+	BEQ done1529
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8089,9 +8455,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1381
+	B compute1526
 
-last1383:
+last1528:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8112,19 +8478,19 @@ piece6:
 
 piece7:
 
-done1384:
+done1529:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1378:
-	B start1379
+loads1523:
+	B start1524
 
 // func signNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·signNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1385
+	B loads1530
 
-start1386:
+start1531:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8132,16 +8498,16 @@ start1386:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1389
+	BLT rest1534
 
-whole1387:
+whole1532:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1388:
+compute1533:
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
@@ -8160,17 +8526,17 @@ compute1388:
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
 	CMP $4, R2
-	BLT last1390
+	BLT last1535
 	ADD R3<<0, R1, R7
 	FSTPQ (F3, F2), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1387
+	BGE whole1532
 
-rest1389:
+rest1534:
 	TST R2, R2
-	BEQ done1391
+	BEQ done1536
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8208,9 +8574,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1388
+	B compute1533
 
-last1390:
+last1535:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8231,19 +8597,19 @@ piece6:
 
 piece7:
 
-done1391:
+done1536:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1385:
-	B start1386
+loads1530:
+	B start1531
 
 // func sqrtNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sqrtNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1392
+	B loads1537
 
-start1393:
+start1538:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8251,30 +8617,30 @@ start1393:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1396
+	BLT rest1541
 
-whole1394:
+whole1539:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1395:
+compute1540:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	CMP $4, R2
-	BLT last1397
+	BLT last1542
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1394
+	BGE whole1539
 
-rest1396:
+rest1541:
 	TST R2, R2
-	BEQ done1398
+	BEQ done1543
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8312,9 +8678,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1395
+	B compute1540
 
-last1397:
+last1542:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8335,19 +8701,19 @@ piece6:
 
 piece7:
 
-done1398:
+done1543:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1392:
-	B start1393
+loads1537:
+	B start1538
 
 // func expNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·expNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1399
+	B loads1544
 
-start1400:
+start1545:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8355,16 +8721,16 @@ start1400:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1403
+	BLT rest1548
 
-whole1401:
+whole1546:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1402:
+compute1547:
 	WORD $0x6ee0e462 // fcmgt v2.2d, v3.2d, v0.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
@@ -8463,17 +8829,17 @@ compute1402:
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
 	CMP $4, R2
-	BLT last1404
+	BLT last1549
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1401
+	BGE whole1546
 
-rest1403:
+rest1548:
 	TST R2, R2
-	BEQ done1405
+	BEQ done1550
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8511,9 +8877,9 @@ piece4:
 piece1:
 	VBIT V4.B16, V5.B16, V0.B16
 	VBIT V2.B16, V8.B16, V1.B16
-	B compute1402
+	B compute1547
 
-last1404:
+last1549:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8534,25 +8900,25 @@ piece6:
 
 piece7:
 
-done1405:
+done1550:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1399:
+loads1544:
 	FMOVQ 2864(R0), F3
 	FMOVQ 2880(R0), F6
 	FMOVQ 2896(R0), F7
 	FMOVQ 2912(R0), F9
 	FMOVQ 2928(R0), F10
 	FMOVQ 2944(R0), F11
-	B start1400
+	B start1545
 
 // func expm1NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·expm1NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1406
+	B loads1551
 
-start1407:
+start1552:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8560,16 +8926,16 @@ start1407:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1410
+	BLT rest1555
 
-whole1408:
+whole1553:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1409:
+compute1554:
 	FMOVQ 2960(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -8669,17 +9035,17 @@ compute1409:
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
 	CMP $4, R2
-	BLT last1411
+	BLT last1556
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1408
+	BGE whole1553
 
-rest1410:
+rest1555:
 	TST R2, R2
-	BEQ done1412
+	BEQ done1557
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8717,9 +9083,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1409
+	B compute1554
 
-last1411:
+last1556:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8740,25 +9106,25 @@ piece6:
 
 piece7:
 
-done1412:
+done1557:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1406:
+loads1551:
 	FMOVQ 3008(R0), F4
 	FMOVQ 2896(R0), F6
 	FMOVQ 2912(R0), F8
 	FMOVQ 2928(R0), F9
 	FMOVQ 2944(R0), F10
 	FMOVQ 2656(R0), F13
-	B start1407
+	B start1552
 
 // func logNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·logNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1413
+	B loads1558
 
-start1414:
+start1559:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8766,16 +9132,16 @@ start1414:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1417
+	BLT rest1562
 
-whole1415:
+whole1560:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1416:
+compute1561:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -8869,17 +9235,17 @@ compute1416:
 	VFMLA V6.D2, V2.D2, V0.D2
 	VFMLA V6.D2, V3.D2, V1.D2
 	CMP $4, R2
-	BLT last1418
+	BLT last1563
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1415
+	BGE whole1560
 
-rest1417:
+rest1562:
 	TST R2, R2
-	BEQ done1419
+	BEQ done1564
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8917,9 +9283,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1416
+	B compute1561
 
-last1418:
+last1563:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8940,25 +9306,25 @@ piece6:
 
 piece7:
 
-done1419:
+done1564:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1413:
+loads1558:
 	FMOVQ 3232(R0), F4
 	FMOVQ 3248(R0), F5
 	FMOVQ 2640(R0), F7
 	FMOVQ 3264(R0), F8
 	FMOVQ 3280(R0), F14
 	FMOVQ 3296(R0), F17
-	B start1414
+	B start1559
 
 // func log1pNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·log1pNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1420
+	B loads1565
 
-start1421:
+start1566:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8966,16 +9332,16 @@ start1421:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1424
+	BLT rest1569
 
-whole1422:
+whole1567:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1423:
+compute1568:
 	FMOVQ 3312(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9084,17 +9450,17 @@ compute1423:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $4, R2
-	BLT last1425
+	BLT last1570
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1422
+	BGE whole1567
 
-rest1424:
+rest1569:
 	TST R2, R2
-	BEQ done1426
+	BEQ done1571
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9132,9 +9498,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1423
+	B compute1568
 
-last1425:
+last1570:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9155,25 +9521,25 @@ piece6:
 
 piece7:
 
-done1426:
+done1571:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1420:
+loads1565:
 	FMOVQ 2640(R0), F4
 	FMOVQ 3232(R0), F9
 	FMOVQ 3248(R0), F10
 	FMOVQ 3264(R0), F12
 	FMOVQ 3280(R0), F18
 	FMOVQ 3296(R0), F21
-	B start1421
+	B start1566
 
 // func sinNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sinNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1427
+	B loads1572
 
-start1428:
+start1573:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9181,16 +9547,16 @@ start1428:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1431
+	BLT rest1576
 
-whole1429:
+whole1574:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1430:
+compute1575:
 	FMOVQ 3328(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9321,17 +9687,17 @@ compute1430:
 	VEOR V0.B16, V2.B16, V0.B16
 	VEOR V1.B16, V3.B16, V1.B16
 	CMP $4, R2
-	BLT last1432
+	BLT last1577
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1429
+	BGE whole1574
 
-rest1431:
+rest1576:
 	TST R2, R2
-	BEQ done1433
+	BEQ done1578
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9369,9 +9735,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1430
+	B compute1575
 
-last1432:
+last1577:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9392,25 +9758,25 @@ piece6:
 
 piece7:
 
-done1433:
+done1578:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1427:
+loads1572:
 	FMOVQ 2896(R0), F5
 	FMOVQ 3520(R0), F7
 	FMOVQ 3536(R0), F10
 	FMOVQ 3552(R0), F11
 	FMOVQ 3568(R0), F12
 	FMOVQ 3584(R0), F16
-	B start1428
+	B start1573
 
 // func cosNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·cosNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1434
+	B loads1579
 
-start1435:
+start1580:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9418,16 +9784,16 @@ start1435:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1438
+	BLT rest1583
 
-whole1436:
+whole1581:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1437:
+compute1582:
 	FMOVQ 3328(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9550,17 +9916,17 @@ compute1437:
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
 	CMP $4, R2
-	BLT last1439
+	BLT last1584
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1436
+	BGE whole1581
 
-rest1438:
+rest1583:
 	TST R2, R2
-	BEQ done1440
+	BEQ done1585
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9598,9 +9964,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1437
+	B compute1582
 
-last1439:
+last1584:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9621,25 +9987,25 @@ piece6:
 
 piece7:
 
-done1440:
+done1585:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1434:
+loads1579:
 	FMOVQ 2896(R0), F4
 	FMOVQ 3520(R0), F5
 	FMOVQ 3536(R0), F8
 	FMOVQ 3552(R0), F9
 	FMOVQ 3568(R0), F10
 	FMOVQ 3584(R0), F14
-	B start1435
+	B start1580
 
 // func tanhNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·tanhNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1441
+	B loads1586
 
-start1442:
+start1587:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9647,16 +10013,16 @@ start1442:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1445
+	BLT rest1590
 
-whole1443:
+whole1588:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1444:
+compute1589:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -9755,17 +10121,17 @@ compute1444:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1446
+	BLT last1591
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1443
+	BGE whole1588
 
-rest1445:
+rest1590:
 	TST R2, R2
-	BEQ done1447
+	BEQ done1592
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9803,9 +10169,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1444
+	B compute1589
 
-last1446:
+last1591:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9826,25 +10192,25 @@ piece6:
 
 piece7:
 
-done1447:
+done1592:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1441:
+loads1586:
 	FMOVQ 3600(R0), F4
 	FMOVQ 3008(R0), F6
 	FMOVQ 2896(R0), F9
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1442
+	B start1587
 
 // func sech2NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sech2NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1448
+	B loads1593
 
-start1449:
+start1594:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9852,16 +10218,16 @@ start1449:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1452
+	BLT rest1597
 
-whole1450:
+whole1595:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1451:
+compute1596:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -9978,17 +10344,17 @@ compute1451:
 	WORD $0x6e69fc00 // fdiv v0.2d, v0.2d, v9.2d
 	WORD $0x6e66fc21 // fdiv v1.2d, v1.2d, v6.2d
 	CMP $4, R2
-	BLT last1453
+	BLT last1598
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1450
+	BGE whole1595
 
-rest1452:
+rest1597:
 	TST R2, R2
-	BEQ done1454
+	BEQ done1599
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10026,9 +10392,9 @@ piece4:
 piece1:
 	VBIT V5.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1451
+	B compute1596
 
-last1453:
+last1598:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10049,25 +10415,25 @@ piece6:
 
 piece7:
 
-done1454:
+done1599:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1448:
+loads1593:
 	FMOVQ 3600(R0), F3
 	FMOVQ 2864(R0), F4
 	FMOVQ 2880(R0), F7
 	FMOVQ 2896(R0), F8
 	FMOVQ 2912(R0), F10
 	FMOVQ 2928(R0), F11
-	B start1449
+	B start1594
 
 // func sigmoidNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sigmoidNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1455
+	B loads1600
 
-start1456:
+start1601:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10075,16 +10441,16 @@ start1456:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1459
+	BLT rest1604
 
-whole1457:
+whole1602:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1458:
+compute1603:
 	FMOVQ 2592(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -10197,17 +10563,17 @@ compute1458:
 	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 	CMP $4, R2
-	BLT last1460
+	BLT last1605
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1457
+	BGE whole1602
 
-rest1459:
+rest1604:
 	TST R2, R2
-	BEQ done1461
+	BEQ done1606
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10245,9 +10611,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1458
+	B compute1603
 
-last1460:
+last1605:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10268,25 +10634,25 @@ piece6:
 
 piece7:
 
-done1461:
+done1606:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1455:
+loads1600:
 	FMOVQ 2864(R0), F5
 	FMOVQ 2880(R0), F8
 	FMOVQ 2896(R0), F9
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1456
+	B start1601
 
 // func softplusNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·softplusNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1462
+	B loads1607
 
-start1463:
+start1608:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10294,16 +10660,16 @@ start1463:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1466
+	BLT rest1611
 
-whole1464:
+whole1609:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1465:
+compute1610:
 	FMOVQ 2592(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -10504,17 +10870,17 @@ compute1465:
 	WORD $0x4e66d461 // fadd v1.2d, v3.2d, v6.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
 	CMP $4, R2
-	BLT last1467
+	BLT last1612
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1464
+	BGE whole1609
 
-rest1466:
+rest1611:
 	TST R2, R2
-	BEQ done1468
+	BEQ done1613
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10552,9 +10918,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1465
+	B compute1610
 
-last1467:
+last1612:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10575,25 +10941,25 @@ piece6:
 
 piece7:
 
-done1468:
+done1613:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1462:
+loads1607:
 	FMOVQ 2864(R0), F5
 	FMOVQ 2880(R0), F8
 	FMOVQ 2896(R0), F9
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1463
+	B start1608
 
 // func lgammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·lgammaNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1469
+	B loads1614
 
-start1470:
+start1615:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10601,16 +10967,16 @@ start1470:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1473
+	BLT rest1618
 
-whole1471:
+whole1616:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1472:
+compute1617:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -10903,17 +11269,17 @@ compute1472:
 	VBSL V13.B16, V5.B16, V0.B16
 	VBSL V12.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1474
+	BLT last1619
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1471
+	BGE whole1616
 
-rest1473:
+rest1618:
 	TST R2, R2
-	BEQ done1475
+	BEQ done1620
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10951,9 +11317,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1472
+	B compute1617
 
-last1474:
+last1619:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10974,25 +11340,25 @@ piece6:
 
 piece7:
 
-done1475:
+done1620:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1469:
+loads1614:
 	FMOVQ 3232(R0), F6
 	FMOVQ 3248(R0), F7
 	FMOVQ 2640(R0), F9
 	FMOVQ 3264(R0), F10
 	FMOVQ 3280(R0), F16
 	FMOVQ 3296(R0), F19
-	B start1470
+	B start1615
 
 // func digammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·digammaNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1476
+	B loads1621
 
-start1477:
+start1622:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -11000,16 +11366,16 @@ start1477:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1480
+	BLT rest1625
 
-whole1478:
+whole1623:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1479:
+compute1624:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -11291,17 +11657,17 @@ compute1479:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1481
+	BLT last1626
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1478
+	BGE whole1623
 
-rest1480:
+rest1625:
 	TST R2, R2
-	BEQ done1482
+	BEQ done1627
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -11339,9 +11705,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1479
+	B compute1624
 
-last1481:
+last1626:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -11362,25 +11728,25 @@ piece6:
 
 piece7:
 
-done1482:
+done1627:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1476:
+loads1621:
 	FMOVQ 3232(R0), F12
 	FMOVQ 3248(R0), F13
 	FMOVQ 2640(R0), F14
 	FMOVQ 3264(R0), F15
 	FMOVQ 3280(R0), F18
 	FMOVQ 3296(R0), F21
-	B start1477
+	B start1622
 
 // func trigammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·trigammaNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1483
+	B loads1628
 
-start1484:
+start1629:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -11388,16 +11754,16 @@ start1484:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1487
+	BLT rest1632
 
-whole1485:
+whole1630:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1486:
+compute1631:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -11605,17 +11971,17 @@ compute1486:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1488
+	BLT last1633
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1485
+	BGE whole1630
 
-rest1487:
+rest1632:
 	TST R2, R2
-	BEQ done1489
+	BEQ done1634
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -11653,9 +12019,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1486
+	B compute1631
 
-last1488:
+last1633:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -11676,25 +12042,25 @@ piece6:
 
 piece7:
 
-done1489:
+done1634:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1483:
+loads1628:
 	FMOVQ 5376(R0), F12
 	FMOVQ 5392(R0), F13
 	FMOVQ 5408(R0), F14
 	FMOVQ 5424(R0), F15
 	FMOVQ 5440(R0), F16
 	FMOVQ 5456(R0), F17
-	B start1484
+	B start1629
 
 // func erfNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·erfNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1490
+	B loads1635
 
-start1491:
+start1636:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -11702,16 +12068,16 @@ start1491:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1494
+	BLT rest1639
 
-whole1492:
+whole1637:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1493:
+compute1638:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -11835,17 +12201,17 @@ compute1493:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1495
+	BLT last1640
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1492
+	BGE whole1637
 
-rest1494:
+rest1639:
 	TST R2, R2
-	BEQ done1496
+	BEQ done1641
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -11883,9 +12249,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1493
+	B compute1638
 
-last1495:
+last1640:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -11906,24 +12272,24 @@ piece6:
 
 piece7:
 
-done1496:
+done1641:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1490:
+loads1635:
 	FMOVQ 5840(R0), F5
 	FMOVQ 5856(R0), F13
 	FMOVQ 5872(R0), F14
 	FMOVQ 5888(R0), F15
 	FMOVQ 2640(R0), F16
-	B start1491
+	B start1636
 
 // func erfcNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·erfcNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1497
+	B loads1642
 
-start1498:
+start1643:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -11931,16 +12297,16 @@ start1498:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1501
+	BLT rest1646
 
-whole1499:
+whole1644:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1500:
+compute1645:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -12200,17 +12566,17 @@ compute1500:
 	VBSL V3.B16, V5.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1502
+	BLT last1647
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1499
+	BGE whole1644
 
-rest1501:
+rest1646:
 	TST R2, R2
-	BEQ done1503
+	BEQ done1648
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -12248,9 +12614,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1500
+	B compute1645
 
-last1502:
+last1647:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -12271,25 +12637,25 @@ piece6:
 
 piece7:
 
-done1503:
+done1648:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1497:
+loads1642:
 	FMOVQ 2864(R0), F17
 	FMOVQ 2880(R0), F18
 	FMOVQ 2896(R0), F19
 	FMOVQ 2912(R0), F20
 	FMOVQ 2928(R0), F21
 	FMOVQ 2944(R0), F22
-	B start1498
+	B start1643
 
 // func gaussianNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·gaussianNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1504
+	B loads1649
 
-start1505:
+start1650:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -12297,16 +12663,16 @@ start1505:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1508
+	BLT rest1653
 
-whole1506:
+whole1651:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1507:
+compute1652:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -12424,17 +12790,17 @@ compute1507:
 	VFMLS V6.D2, V1.D2, V1.D2
 	VFMLS V7.D2, V0.D2, V0.D2
 	CMP $4, R2
-	BLT last1509
+	BLT last1654
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1506
+	BGE whole1651
 
-rest1508:
+rest1653:
 	TST R2, R2
-	BEQ done1510
+	BEQ done1655
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -12472,9 +12838,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1507
+	B compute1652
 
-last1509:
+last1654:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -12495,25 +12861,25 @@ piece6:
 
 piece7:
 
-done1510:
+done1655:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1504:
+loads1649:
 	FMOVQ 2864(R0), F8
 	FMOVQ 2880(R0), F9
 	FMOVQ 2896(R0), F10
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1505
+	B start1650
 
 // func logNormalCDFNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·logNormalCDFNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1511
+	B loads1656
 
-start1512:
+start1657:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -12521,16 +12887,16 @@ start1512:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1515
+	BLT rest1660
 
-whole1513:
+whole1658:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1514:
+compute1659:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -12887,17 +13253,17 @@ compute1514:
 	VORR V2.B16, V0.B16, V0.B16
 	VORR V2.B16, V1.B16, V1.B16
 	CMP $4, R2
-	BLT last1516
+	BLT last1661
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1513
+	BGE whole1658
 
-rest1515:
+rest1660:
 	TST R2, R2
-	BEQ done1517
+	BEQ done1662
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -12935,9 +13301,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1514
+	B compute1659
 
-last1516:
+last1661:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -12958,25 +13324,25 @@ piece6:
 
 piece7:
 
-done1517:
+done1662:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1511:
+loads1656:
 	FMOVQ 2864(R0), F15
 	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
 	FMOVQ 2912(R0), F18
 	FMOVQ 2928(R0), F19
 	FMOVQ 2944(R0), F20
-	B start1512
+	B start1657
 
 // func inverseMillsNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·inverseMillsNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1518
+	B loads1663
 
-start1519:
+start1664:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -12984,16 +13350,16 @@ start1519:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1522
+	BLT rest1667
 
-whole1520:
+whole1665:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1521:
+compute1666:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -13252,17 +13618,17 @@ compute1521:
 	VBSL V3.B16, V6.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1523
+	BLT last1668
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1520
+	BGE whole1665
 
-rest1522:
+rest1667:
 	TST R2, R2
-	BEQ done1524
+	BEQ done1669
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -13300,9 +13666,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1521
+	B compute1666
 
-last1523:
+last1668:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -13323,25 +13689,25 @@ piece6:
 
 piece7:
 
-done1524:
+done1669:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1518:
+loads1663:
 	FMOVQ 2864(R0), F15
 	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
 	FMOVQ 2912(R0), F18
 	FMOVQ 2928(R0), F19
 	FMOVQ 2944(R0), F20
-	B start1519
+	B start1664
 
 // func inverseMillsSlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·inverseMillsSlopeNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1525
+	B loads1670
 
-start1526:
+start1671:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -13349,16 +13715,16 @@ start1526:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1529
+	BLT rest1674
 
-whole1527:
+whole1672:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1528:
+compute1673:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -13762,17 +14128,17 @@ compute1528:
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $4, R2
-	BLT last1530
+	BLT last1675
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1527
+	BGE whole1672
 
-rest1529:
+rest1674:
 	TST R2, R2
-	BEQ done1531
+	BEQ done1676
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -13810,9 +14176,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1528
+	B compute1673
 
-last1530:
+last1675:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -13833,25 +14199,25 @@ piece6:
 
 piece7:
 
-done1531:
+done1676:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1525:
+loads1670:
 	FMOVQ 2864(R0), F15
 	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
 	FMOVQ 2912(R0), F18
 	FMOVQ 2928(R0), F19
 	FMOVQ 2944(R0), F20
-	B start1526
+	B start1671
 
 // func atan2NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·atan2NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1532
+	B loads1677
 
-start1533:
+start1678:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -13860,9 +14226,9 @@ start1533:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1536
+	BLT rest1681
 
-whole1534:
+whole1679:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -13872,7 +14238,7 @@ whole1534:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1535:
+compute1680:
 	FMOVQ 2592(R0), F4
 	WORD $0x4e641c45 // bic v5.16b, v2.16b, v4.16b
 	WORD $0x4e641c64 // bic v4.16b, v3.16b, v4.16b
@@ -14013,17 +14379,17 @@ compute1535:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $4, R2
-	BLT last1537
+	BLT last1682
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1534
+	BGE whole1679
 
-rest1536:
+rest1681:
 	TST R2, R2
-	BEQ done1538
+	BEQ done1683
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14087,9 +14453,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1535
+	B compute1680
 
-last1537:
+last1682:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14110,19 +14476,19 @@ piece10:
 
 piece11:
 
-done1538:
+done1683:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1532:
-	B start1533
+loads1677:
+	B start1678
 
 // func atan2SlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·atan2SlopeNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1539
+	B loads1684
 
-start1540:
+start1685:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14131,9 +14497,9 @@ start1540:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1543
+	BLT rest1688
 
-whole1541:
+whole1686:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14143,7 +14509,7 @@ whole1541:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1542:
+compute1687:
 	FMOVQ 2592(R0), F4
 	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
 	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
@@ -14195,17 +14561,17 @@ compute1542:
 	VBSL V5.B16, V2.B16, V1.B16
 	VBSL V4.B16, V2.B16, V0.B16
 	CMP $4, R2
-	BLT last1544
+	BLT last1689
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1541
+	BGE whole1686
 
-rest1543:
+rest1688:
 	TST R2, R2
-	BEQ done1545
+	BEQ done1690
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14269,9 +14635,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1542
+	B compute1687
 
-last1544:
+last1689:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14292,19 +14658,19 @@ piece10:
 
 piece11:
 
-done1545:
+done1690:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1539:
-	B start1540
+loads1684:
+	B start1685
 
 // func addNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·addNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1546
+	B loads1691
 
-start1547:
+start1692:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14313,9 +14679,9 @@ start1547:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1550
+	BLT rest1695
 
-whole1548:
+whole1693:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14325,21 +14691,21 @@ whole1548:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1549:
+compute1694:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1551
+	BLT last1696
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1548
+	BGE whole1693
 
-rest1550:
+rest1695:
 	TST R2, R2
-	BEQ done1552
+	BEQ done1697
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14403,9 +14769,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1549
+	B compute1694
 
-last1551:
+last1696:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14426,19 +14792,19 @@ piece10:
 
 piece11:
 
-done1552:
+done1697:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1546:
-	B start1547
+loads1691:
+	B start1692
 
 // func subNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·subNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1553
+	B loads1698
 
-start1554:
+start1699:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14447,9 +14813,9 @@ start1554:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1557
+	BLT rest1702
 
-whole1555:
+whole1700:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14459,21 +14825,21 @@ whole1555:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1556:
+compute1701:
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1558
+	BLT last1703
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1555
+	BGE whole1700
 
-rest1557:
+rest1702:
 	TST R2, R2
-	BEQ done1559
+	BEQ done1704
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14537,9 +14903,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1556
+	B compute1701
 
-last1558:
+last1703:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14560,19 +14926,19 @@ piece10:
 
 piece11:
 
-done1559:
+done1704:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1553:
-	B start1554
+loads1698:
+	B start1699
 
 // func mulNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·mulNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1560
+	B loads1705
 
-start1561:
+start1706:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14581,9 +14947,9 @@ start1561:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1564
+	BLT rest1709
 
-whole1562:
+whole1707:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14593,21 +14959,21 @@ whole1562:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1563:
+compute1708:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1565
+	BLT last1710
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1562
+	BGE whole1707
 
-rest1564:
+rest1709:
 	TST R2, R2
-	BEQ done1566
+	BEQ done1711
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14671,9 +15037,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1563
+	B compute1708
 
-last1565:
+last1710:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14694,19 +15060,19 @@ piece10:
 
 piece11:
 
-done1566:
+done1711:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1560:
-	B start1561
+loads1705:
+	B start1706
 
 // func divNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·divNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1567
+	B loads1712
 
-start1568:
+start1713:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14715,9 +15081,9 @@ start1568:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1571
+	BLT rest1716
 
-whole1569:
+whole1714:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14727,21 +15093,21 @@ whole1569:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1570:
+compute1715:
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1572
+	BLT last1717
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1569
+	BGE whole1714
 
-rest1571:
+rest1716:
 	TST R2, R2
-	BEQ done1573
+	BEQ done1718
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14805,9 +15171,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1570
+	B compute1715
 
-last1572:
+last1717:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14828,19 +15194,19 @@ piece10:
 
 piece11:
 
-done1573:
+done1718:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1567:
-	B start1568
+loads1712:
+	B start1713
 
 // func maximumNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·maximumNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1574
+	B loads1719
 
-start1575:
+start1720:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14849,9 +15215,9 @@ start1575:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1578
+	BLT rest1723
 
-whole1576:
+whole1721:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14861,7 +15227,7 @@ whole1576:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1577:
+compute1722:
 	FMOVQ 2592(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
@@ -14882,17 +15248,17 @@ compute1577:
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
 	CMP $4, R2
-	BLT last1579
+	BLT last1724
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1576
+	BGE whole1721
 
-rest1578:
+rest1723:
 	TST R2, R2
-	BEQ done1580
+	BEQ done1725
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14956,9 +15322,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1577
+	B compute1722
 
-last1579:
+last1724:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14979,19 +15345,19 @@ piece10:
 
 piece11:
 
-done1580:
+done1725:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1574:
-	B start1575
+loads1719:
+	B start1720
 
 // func minimumNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·minimumNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1581
+	B loads1726
 
-start1582:
+start1727:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15000,9 +15366,9 @@ start1582:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1585
+	BLT rest1730
 
-whole1583:
+whole1728:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15012,7 +15378,7 @@ whole1583:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1584:
+compute1729:
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
@@ -15024,17 +15390,17 @@ compute1584:
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
 	CMP $4, R2
-	BLT last1586
+	BLT last1731
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1583
+	BGE whole1728
 
-rest1585:
+rest1730:
 	TST R2, R2
-	BEQ done1587
+	BEQ done1732
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15098,9 +15464,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1584
+	B compute1729
 
-last1586:
+last1731:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15121,19 +15487,19 @@ piece10:
 
 piece11:
 
-done1587:
+done1732:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1581:
-	B start1582
+loads1726:
+	B start1727
 
 // func lessNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·lessNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1588
+	B loads1733
 
-start1589:
+start1734:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15142,9 +15508,9 @@ start1589:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1592
+	BLT rest1737
 
-whole1590:
+whole1735:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15154,7 +15520,7 @@ whole1590:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1591:
+compute1736:
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	FMOVQ 2640(R0), F2
@@ -15162,17 +15528,17 @@ compute1591:
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1593
+	BLT last1738
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1590
+	BGE whole1735
 
-rest1592:
+rest1737:
 	TST R2, R2
-	BEQ done1594
+	BEQ done1739
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15236,9 +15602,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1591
+	B compute1736
 
-last1593:
+last1738:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15259,19 +15625,19 @@ piece10:
 
 piece11:
 
-done1594:
+done1739:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1588:
-	B start1589
+loads1733:
+	B start1734
 
 // func chainNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1595
+	B loads1740
 
-start1596:
+start1741:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15280,9 +15646,9 @@ start1596:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1599
+	BLT rest1744
 
-whole1597:
+whole1742:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15292,7 +15658,7 @@ whole1597:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1598:
+compute1743:
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -15302,17 +15668,17 @@ compute1598:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1600
+	BLT last1745
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1597
+	BGE whole1742
 
-rest1599:
+rest1744:
 	TST R2, R2
-	BEQ done1601
+	BEQ done1746
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15376,9 +15742,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1598
+	B compute1743
 
-last1600:
+last1745:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15399,19 +15765,19 @@ piece10:
 
 piece11:
 
-done1601:
+done1746:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1595:
-	B start1596
+loads1740:
+	B start1741
 
 // func chainDivNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainDivNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1602
+	B loads1747
 
-start1603:
+start1748:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15420,9 +15786,9 @@ start1603:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1606
+	BLT rest1751
 
-whole1604:
+whole1749:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15432,7 +15798,7 @@ whole1604:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1605:
+compute1750:
 	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
 	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -15442,17 +15808,17 @@ compute1605:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1607
+	BLT last1752
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1604
+	BGE whole1749
 
-rest1606:
+rest1751:
 	TST R2, R2
-	BEQ done1608
+	BEQ done1753
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15516,9 +15882,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1605
+	B compute1750
 
-last1607:
+last1752:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15539,19 +15905,19 @@ piece10:
 
 piece11:
 
-done1608:
+done1753:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1602:
-	B start1603
+loads1747:
+	B start1748
 
 // func chainBothNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainBothNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1609
+	B loads1754
 
-start1610:
+start1755:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15560,9 +15926,9 @@ start1610:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1613
+	BLT rest1758
 
-whole1611:
+whole1756:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15572,7 +15938,7 @@ whole1611:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1612:
+compute1757:
 	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
 	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
 	VMOVI $0, V6.B16
@@ -15588,17 +15954,17 @@ compute1612:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1614
+	BLT last1759
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1611
+	BGE whole1756
 
-rest1613:
+rest1758:
 	TST R2, R2
-	BEQ done1615
+	BEQ done1760
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15662,9 +16028,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1612
+	B compute1757
 
-last1614:
+last1759:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15685,19 +16051,19 @@ piece10:
 
 piece11:
 
-done1615:
+done1760:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1609:
-	B start1610
+loads1754:
+	B start1755
 
 // func whereNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·whereNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1616
+	B loads1761
 
-start1617:
+start1762:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15706,9 +16072,9 @@ start1617:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1620
+	BLT rest1765
 
-whole1618:
+whole1763:
 	ADD R3<<0, R5, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
@@ -15719,24 +16085,24 @@ whole1618:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 
-compute1619:
+compute1764:
 	VMOVI $0, V6.B16
 	WORD $0x4e66e400 // fcmeq v0.2d, v0.2d, v6.2d
 	WORD $0x4e66e421 // fcmeq v1.2d, v1.2d, v6.2d
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V5.B16, V1.B16
 	CMP $4, R2
-	BLT last1621
+	BLT last1766
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1618
+	BGE whole1763
 
-rest1620:
+rest1765:
 	TST R2, R2
-	BEQ done1622
+	BEQ done1767
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15826,9 +16192,9 @@ piece12:
 piece9:
 	VBIT V6.B16, V8.B16, V4.B16
 	VBIT V7.B16, V9.B16, V5.B16
-	B compute1619
+	B compute1764
 
-last1621:
+last1766:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15849,19 +16215,19 @@ piece14:
 
 piece15:
 
-done1622:
+done1767:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1616:
-	B start1617
+loads1761:
+	B start1762
 
 // func weighNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·weighNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1623
+	B loads1768
 
-start1624:
+start1769:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15870,9 +16236,9 @@ start1624:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1627
+	BLT rest1772
 
-whole1625:
+whole1770:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15882,7 +16248,7 @@ whole1625:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1626:
+compute1771:
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
@@ -15983,17 +16349,17 @@ compute1626:
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	CMP $4, R2
-	BLT last1628
+	BLT last1773
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1625
+	BGE whole1770
 
-rest1627:
+rest1772:
 	TST R2, R2
-	BEQ done1629
+	BEQ done1774
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -16057,9 +16423,9 @@ piece8:
 piece5:
 	VBIT V5.B16, V12.B16, V2.B16
 	VBIT V8.B16, V13.B16, V3.B16
-	B compute1626
+	B compute1771
 
-last1628:
+last1773:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -16080,18 +16446,18 @@ piece10:
 
 piece11:
 
-done1629:
+done1774:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1623:
+loads1768:
 	FMOVQ 2864(R0), F4
 	FMOVQ 2880(R0), F6
 	FMOVQ 2896(R0), F7
 	FMOVQ 2912(R0), F9
 	FMOVQ 2928(R0), F10
 	FMOVQ 2944(R0), F11
-	B start1624
+	B start1769
 
 // func sumNEONF64(dst *float64, x *float64, n int, runs int)
 TEXT ·sumNEONF64(SB), NOSPLIT, $0-32
@@ -16113,13 +16479,13 @@ TEXT ·sumNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1630:
+loop1775:
 	MOVD R3, R6
 	FMOVQ 592(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $16, R6
-	BLT skip1631
+	BLT skip1776
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -16127,9 +16493,9 @@ loop1630:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $16, R6
-	BLT skip1632
+	BLT skip1777
 
-chunk1633:
+chunk1778:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
@@ -16149,9 +16515,9 @@ chunk1633:
 	ADD $128, R2, R2
 	SUB $16, R6, R6
 	CMP $16, R6
-	BGE chunk1633
+	BGE chunk1778
 
-skip1632:
+skip1777:
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e69d4e5 // fadd v5.2d, v7.2d, v9.2d
@@ -16159,11 +16525,11 @@ skip1632:
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 
-skip1631:
+skip1776:
 	CMP $4, R6
-	BLT skip1634
+	BLT skip1779
 
-chunk1635:
+chunk1780:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -16171,9 +16537,9 @@ chunk1635:
 	ADD $32, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
-	BGE chunk1635
+	BGE chunk1780
 
-skip1634:
+skip1779:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -16208,7 +16574,7 @@ piece1:
 	ADD R6<<3, R2, R2
 	ADD $8, R1, R1
 	SUBS $1, R5
-	BNE loop1630
+	BNE loop1775
 	RET
 
 // func greatestNEONF64(dst *float64, x *float64, n int, runs int)
@@ -16231,13 +16597,13 @@ TEXT ·greatestNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1636:
+loop1781:
 	MOVD R3, R6
 	FMOVQ 7264(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $16, R6
-	BLT skip1637
+	BLT skip1782
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -16245,9 +16611,9 @@ loop1636:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $16, R6
-	BLT skip1638
+	BLT skip1783
 
-chunk1639:
+chunk1784:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	FMOVQ 2592(R0), F13
@@ -16311,9 +16677,9 @@ chunk1639:
 	ADD $128, R2, R2
 	SUB $16, R6, R6
 	CMP $16, R6
-	BGE chunk1639
+	BGE chunk1784
 
-skip1638:
+skip1783:
 	WORD $0x6ee3e4ab // fcmgt v11.2d, v5.2d, v3.2d
 	VBSL V5.B16, V3.B16, V11.B16
 	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
@@ -16345,11 +16711,11 @@ skip1638:
 	VORR V9.B16, V7.B16, V3.B16
 	VORR V4.B16, V8.B16, V4.B16
 
-skip1637:
+skip1782:
 	CMP $4, R6
-	BLT skip1640
+	BLT skip1785
 
-chunk1641:
+chunk1786:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	FMOVQ 2592(R0), F7
@@ -16368,9 +16734,9 @@ chunk1641:
 	ADD $32, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
-	BGE chunk1641
+	BGE chunk1786
 
-skip1640:
+skip1785:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -16426,7 +16792,7 @@ piece1:
 	ADD R6<<3, R2, R2
 	ADD $8, R1, R1
 	SUBS $1, R5
-	BNE loop1636
+	BNE loop1781
 	RET
 
 // func repeatNEONF64(dst *float64, x *float64, n int, runs int)
@@ -16442,21 +16808,21 @@ TEXT ·repeatNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R3, R3
 	MOVD runs+24(FP), R4
 
-loop1642:
+loop1787:
 	MOVD R2, R5
 	WORD $0xfc400020 // ldur d0, [x1, #0]
 	VDUP V0.D[0], V0.D2
 	CMP $4, R5
-	BLT skip1643
+	BLT skip1788
 
-chunk1644:
+chunk1789:
 	FSTPQ (F0, F0), 0(R0)
 	ADD $32, R0, R0
 	SUB $4, R5, R5
 	CMP $4, R5
-	BGE chunk1644
+	BGE chunk1789
 
-skip1643:
+skip1788:
 	MOVD R0, R6
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
@@ -16473,7 +16839,373 @@ piece3:
 	ADD R5<<3, R0, R0
 	ADD $8, R1, R1
 	SUBS $1, R4
-	BNE loop1642
+	BNE loop1787
+	RET
+
+// func listNEONF64(args *call)
+TEXT ·listNEONF64(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R0
+	MOVD args+0(FP), R1
+
+next1790:
+	MOVD call_bytes+0(R1), R2
+	MOVD call_kind+0(R1), R3
+	MOVD call_dst+0(R1), R4
+	MOVD $0, R5
+	TST R2, R2
+	BEQ done1791
+	CMP $7, R3
+	BGE skip1792
+	CMP $3, R3
+	BGE skip1793
+	CMP $1, R3
+	BGE skip1794
+	MOVD call_args+0(R1), R3
+
+along1795:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	FMOVQ 2592(R0), F2
+	VEOR V2.B16, V0.B16, V0.B16
+	VEOR V2.B16, V1.B16, V1.B16
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1795
+	ADD $48, R1, R1
+	B next1790
+
+skip1794:
+	CMP $2, R3
+	BGE skip1796
+	MOVD call_args+0(R1), R3
+
+along1797:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	FMOVQ 2592(R0), F2
+	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
+	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1797
+	ADD $48, R1, R1
+	B next1790
+
+skip1796:
+	MOVD call_args+0(R1), R3
+
+along1798:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1798
+	ADD $48, R1, R1
+	B next1790
+
+skip1793:
+	CMP $5, R3
+	BGE skip1799
+	CMP $4, R3
+	BGE skip1800
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1801:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1801
+	ADD $48, R1, R1
+	B next1790
+
+skip1800:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1802:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1802
+	ADD $48, R1, R1
+	B next1790
+
+skip1799:
+	CMP $6, R3
+	BGE skip1803
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1804:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1804
+	ADD $48, R1, R1
+	B next1790
+
+skip1803:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1805:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
+	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1805
+	ADD $48, R1, R1
+	B next1790
+
+skip1792:
+	CMP $10, R3
+	BGE skip1806
+	CMP $8, R3
+	BGE skip1807
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1808:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	FMOVQ 2592(R0), F4
+	VEOR V4.B16, V0.B16, V0.B16
+	VEOR V4.B16, V1.B16, V1.B16
+	FMOVQ 2592(R0), F4
+	VEOR V4.B16, V2.B16, V2.B16
+	VEOR V4.B16, V3.B16, V3.B16
+	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
+	VBSL V2.B16, V0.B16, V4.B16
+	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ee2e406 // fcmgt v6.2d, v0.2d, v2.2d
+	VBSL V0.B16, V2.B16, V6.B16
+	WORD $0x6ee3e420 // fcmgt v0.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V0.B16
+	VORR V6.B16, V4.B16, V1.B16
+	VORR V0.B16, V5.B16, V0.B16
+	FMOVQ 2592(R0), F2
+	VEOR V2.B16, V1.B16, V1.B16
+	VEOR V2.B16, V0.B16, V0.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F1, F0), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1808
+	ADD $48, R1, R1
+	B next1790
+
+skip1807:
+	CMP $9, R3
+	BGE skip1809
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1810:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
+	VBSL V2.B16, V0.B16, V4.B16
+	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
+	VBSL V3.B16, V1.B16, V5.B16
+	WORD $0x6ee2e406 // fcmgt v6.2d, v0.2d, v2.2d
+	VBSL V0.B16, V2.B16, V6.B16
+	WORD $0x6ee3e420 // fcmgt v0.2d, v1.2d, v3.2d
+	VBSL V1.B16, V3.B16, V0.B16
+	VORR V6.B16, V4.B16, V1.B16
+	VORR V0.B16, V5.B16, V0.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F1, F0), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1810
+	ADD $48, R1, R1
+	B next1790
+
+skip1809:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1811:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
+	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
+	FMOVQ 2640(R0), F2
+	VMOVI $0, V3.B16
+	VBSL V3.B16, V2.B16, V0.B16
+	VBSL V3.B16, V2.B16, V1.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1811
+	ADD $48, R1, R1
+	B next1790
+
+skip1806:
+	CMP $12, R3
+	BGE skip1812
+	CMP $11, R3
+	BGE skip1813
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1814:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	VMOVI $0, V4.B16
+	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
+	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
+	VMOVI $0, V4.B16
+	VBSL V2.B16, V4.B16, V0.B16
+	VBSL V3.B16, V4.B16, V1.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1814
+	ADD $48, R1, R1
+	B next1790
+
+skip1813:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+
+along1815:
+	ADD R5<<0, R3, R7
+	WORD $0x3cc000e0 // ldur q0, [x7, #0]
+	WORD $0x3cc100e1 // ldur q1, [x7, #16]
+	ADD R5<<0, R6, R7
+	WORD $0x3cc000e2 // ldur q2, [x7, #0]
+	WORD $0x3cc100e3 // ldur q3, [x7, #16]
+	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
+	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
+	VMOVI $0, V4.B16
+	WORD $0x4e64e400 // fcmeq v0.2d, v0.2d, v4.2d
+	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
+	VMOVI $0, V4.B16
+	VBSL V2.B16, V4.B16, V0.B16
+	VBSL V3.B16, V4.B16, V1.B16
+	ADD R5<<0, R4, R7
+	FSTPQ (F0, F1), 0(R7)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1815
+	ADD $48, R1, R1
+	B next1790
+
+skip1812:
+	CMP $13, R3
+	BGE skip1816
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+	MOVD call_args+16(R1), R7
+
+along1817:
+	ADD R5<<0, R3, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R5<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R5<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	VMOVI $0, V6.B16
+	WORD $0x4e66e400 // fcmeq v0.2d, v0.2d, v6.2d
+	WORD $0x4e66e421 // fcmeq v1.2d, v1.2d, v6.2d
+	VBSL V2.B16, V4.B16, V0.B16
+	VBSL V3.B16, V5.B16, V1.B16
+	ADD R5<<0, R4, R8
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1817
+	ADD $48, R1, R1
+	B next1790
+
+skip1816:
+	MOVD call_args+0(R1), R3
+
+along1818:
+	ADD R5<<0, R3, R6
+	WORD $0x3cc000c0 // ldur q0, [x6, #0]
+	WORD $0x3cc100c1 // ldur q1, [x6, #16]
+	ADD R5<<0, R4, R6
+	FSTPQ (F0, F1), 0(R6)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1818
+	ADD $48, R1, R1
+	B next1790
+
+done1791:
 	RET
 
 DATA constants<>+0(SB)/8, $0x8000000080000000

@@ -11,6 +11,7 @@ var kernelsAVX2F32 = vectorKernels[float32]{
 	greatest: greatestAVX2F32,
 	repeat:   repeatAVX2F32,
 	weigh:    weighAVX2F32,
+	list:     listAVX2F32,
 	fn: map[backend.Fn]vectorKernel[float32]{
 		backend.Neg:               {run: negAVX2F32},
 		backend.Abs:               {run: absAVX2F32},
@@ -49,6 +50,7 @@ var kernelsAVX2F32 = vectorKernels[float32]{
 		backend.ChainBoth:         {run: chainBothAVX2F32},
 		backend.Where:             {run: whereAVX2F32},
 	},
+	listed: []backend.Fn{backend.Neg, backend.Abs, backend.Sqrt, backend.Add, backend.Sub, backend.Mul, backend.Div, backend.Maximum, backend.Minimum, backend.Less, backend.Chain, backend.ChainDiv, backend.Where, backend.Load},
 }
 
 var kernelsAVX2F64 = vectorKernels[float64]{
@@ -56,6 +58,7 @@ var kernelsAVX2F64 = vectorKernels[float64]{
 	greatest: greatestAVX2F64,
 	repeat:   repeatAVX2F64,
 	weigh:    weighAVX2F64,
+	list:     listAVX2F64,
 	fn: map[backend.Fn]vectorKernel[float64]{
 		backend.Neg:               {run: negAVX2F64},
 		backend.Abs:               {run: absAVX2F64},
@@ -94,6 +97,7 @@ var kernelsAVX2F64 = vectorKernels[float64]{
 		backend.ChainBoth:         {run: chainBothAVX2F64},
 		backend.Where:             {run: whereAVX2F64},
 	},
+	listed: []backend.Fn{backend.Neg, backend.Abs, backend.Sqrt, backend.Add, backend.Sub, backend.Mul, backend.Div, backend.Maximum, backend.Minimum, backend.Less, backend.Chain, backend.ChainDiv, backend.Where, backend.Load},
 }
 
 var kernelsAVX512F32 = vectorKernels[float32]{
@@ -101,6 +105,7 @@ var kernelsAVX512F32 = vectorKernels[float32]{
 	greatest: greatestAVX512F32,
 	repeat:   repeatAVX512F32,
 	weigh:    weighAVX512F32,
+	list:     listAVX512F32,
 	fn: map[backend.Fn]vectorKernel[float32]{
 		backend.Neg:               {run: negAVX512F32},
 		backend.Abs:               {run: absAVX512F32},
@@ -139,6 +144,7 @@ var kernelsAVX512F32 = vectorKernels[float32]{
 		backend.ChainBoth:         {run: chainBothAVX512F32},
 		backend.Where:             {run: whereAVX512F32},
 	},
+	listed: []backend.Fn{backend.Neg, backend.Abs, backend.Sqrt, backend.Add, backend.Sub, backend.Mul, backend.Div, backend.Maximum, backend.Minimum, backend.Less, backend.Chain, backend.ChainDiv, backend.Where, backend.Load},
 }
 
 var kernelsAVX512F64 = vectorKernels[float64]{
@@ -146,6 +152,7 @@ var kernelsAVX512F64 = vectorKernels[float64]{
 	greatest: greatestAVX512F64,
 	repeat:   repeatAVX512F64,
 	weigh:    weighAVX512F64,
+	list:     listAVX512F64,
 	fn: map[backend.Fn]vectorKernel[float64]{
 		backend.Neg:               {run: negAVX512F64},
 		backend.Abs:               {run: absAVX512F64},
@@ -184,4 +191,5 @@ var kernelsAVX512F64 = vectorKernels[float64]{
 		backend.ChainBoth:         {run: chainBothAVX512F64},
 		backend.Where:             {run: whereAVX512F64},
 	},
+	listed: []backend.Fn{backend.Neg, backend.Abs, backend.Sqrt, backend.Add, backend.Sub, backend.Mul, backend.Div, backend.Maximum, backend.Minimum, backend.Less, backend.Chain, backend.ChainDiv, backend.Where, backend.Load},
 }

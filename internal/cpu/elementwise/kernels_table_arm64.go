@@ -11,6 +11,7 @@ var kernelsNEONF32 = vectorKernels[float32]{
 	greatest: greatestNEONF32,
 	repeat:   repeatNEONF32,
 	weigh:    weighNEONF32,
+	list:     listNEONF32,
 	fn: map[backend.Fn]vectorKernel[float32]{
 		backend.Neg:               {run: negNEONF32},
 		backend.Abs:               {run: absNEONF32},
@@ -49,6 +50,7 @@ var kernelsNEONF32 = vectorKernels[float32]{
 		backend.ChainBoth:         {run: chainBothNEONF32},
 		backend.Where:             {run: whereNEONF32},
 	},
+	listed: []backend.Fn{backend.Neg, backend.Abs, backend.Sqrt, backend.Add, backend.Sub, backend.Mul, backend.Div, backend.Maximum, backend.Minimum, backend.Less, backend.Chain, backend.ChainDiv, backend.Where, backend.Load},
 }
 
 var kernelsNEONF64 = vectorKernels[float64]{
@@ -56,6 +58,7 @@ var kernelsNEONF64 = vectorKernels[float64]{
 	greatest: greatestNEONF64,
 	repeat:   repeatNEONF64,
 	weigh:    weighNEONF64,
+	list:     listNEONF64,
 	fn: map[backend.Fn]vectorKernel[float64]{
 		backend.Neg:               {run: negNEONF64},
 		backend.Abs:               {run: absNEONF64},
@@ -94,4 +97,5 @@ var kernelsNEONF64 = vectorKernels[float64]{
 		backend.ChainBoth:         {run: chainBothNEONF64},
 		backend.Where:             {run: whereNEONF64},
 	},
+	listed: []backend.Fn{backend.Neg, backend.Abs, backend.Sqrt, backend.Add, backend.Sub, backend.Mul, backend.Div, backend.Maximum, backend.Minimum, backend.Less, backend.Chain, backend.ChainDiv, backend.Where, backend.Load},
 }

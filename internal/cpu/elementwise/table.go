@@ -20,6 +20,9 @@ type Table[T backend.Number] struct {
 	// These treat the longer slice as equal, consecutive runs, one for each element of the shorter, which must not
 	// be empty. Sum and Greatest reduce each run of x, and Repeat fills each run of dst.
 	Sum, Greatest, Repeat func(dst, x []T)
+
+	list   func(first *call)
+	listed []backend.Fn // by a call's kind
 }
 
 type tables struct {

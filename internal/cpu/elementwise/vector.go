@@ -24,6 +24,8 @@ type vectorKernels[T float32 | float64] struct {
 	weigh func(dst, x, y, z *T, n int) uint64
 	// These work on one or more runs of n consecutive elements.
 	sum, greatest, repeat func(dst, x *T, n, runs int)
+	list                  func(first *call)
+	listed                []backend.Fn
 }
 
 // table returns the portable table with k's kernels in place of its functions.
@@ -46,6 +48,7 @@ func (k vectorKernels[T]) table() *Table[T] {
 			}
 		}
 	}
+	t.list, t.listed = k.list, k.listed
 	t.Weigh = func(dst, x, y, z []T) { k.weigh(&dst[0], &x[0], &y[0], unsafe.SliceData(z), len(dst)) }
 	t.Sum = func(dst, x []T) { k.sum(&dst[0], &x[0], len(x)/len(dst), len(dst)) }
 	t.Greatest = func(dst, x []T) { k.greatest(&dst[0], &x[0], len(x)/len(dst), len(dst)) }

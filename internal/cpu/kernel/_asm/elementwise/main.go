@@ -120,6 +120,7 @@ func main() {
 		fold(v, "sum", 0, func(x reg) reg { return x }, func(x, y reg) reg { return v.Add(x, y) })
 		fold(v, "greatest", math.Inf(1), func(x reg) reg { return neg(v, x) }, func(x, y reg) reg { return minimum(v, x, y) })
 		repeat(v)
+		list(v)
 	}
 	vec.Emit(dir, "elementwise", "kernels")
 	for _, architecture := range vec.Architectures {
@@ -133,15 +134,19 @@ const dir = "../../elementwise"
 func table(architecture string) []byte {
 	text := bytes.NewBufferString("//go:build " + architecture + " && !noasm\n\npackage elementwise\n\nimport \"github.com/backsolve/backsolve/internal/backend\"\n")
 	for _, v := range vec.Of(architecture) {
-		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nsum: %s,\ngreatest: %s,\nrepeat: %s,\nweigh: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
-			v.Name("kernels"), v.Type(), v.Name("sum"), v.Name("greatest"), v.Name("repeat"), v.Name("weigh"))
+		fmt.Fprintf(text, "\nvar %s = vectorKernels[%s]{\nsum: %s,\ngreatest: %s,\nrepeat: %s,\nweigh: %s,\nlist: %s,\nfn: map[backend.Fn]vectorKernel[%[2]s]{\n",
+			v.Name("kernels"), v.Type(), v.Name("sum"), v.Name("greatest"), v.Name("repeat"), v.Name("weigh"), v.Name("list"))
 		for _, f := range functions {
-			fmt.Fprintf(text, "backend.%s: {run: %s", strings.ToUpper(f.name[:1])+f.name[1:], v.Name(f.name))
+			fmt.Fprintf(text, "backend.%s: {run: %s", f.exported(), v.Name(f.name))
 			if f.domain != nil {
 				lo, hi := f.domain(v)
 				fmt.Fprintf(text, ", lo: %x, hi: %x", lo, hi)
 			}
 			text.WriteString("},\n")
+		}
+		text.WriteString("},\nlisted: []backend.Fn{")
+		for _, f := range listed() {
+			fmt.Fprintf(text, "backend.%s, ", f.exported())
 		}
 		text.WriteString("},\n}\n")
 	}
@@ -151,6 +156,9 @@ func table(architecture string) []byte {
 	}
 	return append([]byte("\n"), source...)
 }
+
+// exported is the name of f's backend.Fn.
+func (f function) exported() string { return strings.ToUpper(f.name[:1]) + f.name[1:] }
 
 // emit generates the kernel for n elements. The remainder after the last whole vector goes through the
 // same instructions under a mask, so that an element's result does not depend on its position.

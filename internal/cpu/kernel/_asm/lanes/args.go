@@ -19,15 +19,7 @@ type gen struct {
 func (g gen) field(name string) Mem { return vec.Field(g.args, g.argsType, name) }
 
 // scale returns a float64 field in every lane.
-func (g gen) scale(field Mem) vec.Reg {
-	if g.Size == 8 {
-		return g.Broadcast(field)
-	}
-	x := XMM()
-	VXORPS(x, x, x)
-	VCVTSD2SS(field, x, x)
-	return g.Broadcast(x)
-}
+func (g gen) scale(field Mem) vec.Reg { return g.Scalar(field) }
 
 // A line is a kernel.Line, with a register that points into the current block.
 type line struct {

@@ -114,6 +114,17 @@ func (v Vec) Broadcast(element Op) Reg {
 	return r
 }
 
+// Scalar returns a float64 from memory in every lane.
+func (v Vec) Scalar(float Mem) Reg {
+	if v.Size == 8 {
+		return v.Broadcast(float)
+	}
+	x := XMM()
+	VXORPS(x, x, x)
+	VCVTSD2SS(float, x, x)
+	return v.Broadcast(x)
+}
+
 // Const returns x in every lane.
 func (v Vec) Const(x float64) Reg {
 	return v.Bits(BySize(v, uint64(math.Float32bits(float32(x))), math.Float64bits(x)))

@@ -1,0 +1,84 @@
+// Package chain runs a [backend.ChainSpec] on the CPU, with one member of the batch in each vector lane.
+//
+// A group of members is interleaved once, goes through every step while it is in the cache, and is written back.
+// Within a group each array keeps its shape, but its elements are cells and its batch axis counts blocks.
+// So slices, transposes and broadcasts are only strides, and the arithmetic is that of packages lanes and elementwise.
+package chain
+
+import (
+	"slices"
+
+	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/cpu/array"
+	"github.com/backsolve/backsolve/internal/cpu/elementwise"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
+	"github.com/backsolve/backsolve/internal/cpu/lanes"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+)
+
+// Routines implements backend.Chainer.
+type Routines struct {
+	set  kernel.Set
+	sums *array.Routines
+}
+
+// New returns the routines for a set that this CPU can run.
+func New(set kernel.Set) *Routines { return &Routines{set, array.New(set)} }
+
+// mostElements bounds a matrix in a product or a solve. The blocks of larger ones leave the first cache.
+const mostElements = 16 * 24
+
+// Suits implements backend.Chainer.
+func (r *Routines) Suits(t backend.Type, members int, l backend.Link) bool {
+	if t == backend.Int || r.set.Grids(t) == nil || members*t.Size() < r.set.VectorBytes() {
+		return false
+	}
+	switch l.Routine.(type) {
+	case backend.Product, backend.Factoring, backend.Solving, backend.Substituting, backend.Rooting, backend.RootGrad:
+		return !slices.ContainsFunc(slices.Concat(l.In, l.Out), func(v backend.Value) bool {
+			return v.Shape[len(v.Shape)-2]*v.Shape[len(v.Shape)-1] > mostElements
+		})
+	}
+	return true
+}
+
+// Chain implements backend.Chainer.
+func (r *Routines) Chain(c *backend.ChainSpec) func(*backend.Env, []backend.Array) ([]backend.Array, error) {
+	if c.Type == backend.Float32 {
+		return newPlan[float32](r, c).run
+	}
+	return newPlan[float64](r, c).run
+}
+
+type float interface{ float32 | float64 }
+
+// A machine is the kernels for one type.
+type machine[T float] struct {
+	solver      *lanes.Solver
+	grids       *kernel.Grids
+	fns         *elementwise.Table[T]
+	width, cell int // the lanes, and their bytes
+}
+
+const (
+	// A group's arrays should fit the first cache, but may fill half of the second if that repays the calls of kernels.
+	firstCacheBytes, secondCacheBytes = 24 << 10, 256 << 10
+	// callCells is about how many cells a kernel could have passed over while it was called and its first results were due.
+	callCells = 16
+	// leastGroups leaves work for several threads, if there is enough of it.
+	leastGroups, threadCells = 8, 100_000
+)
+
+// newPlan chooses the number of blocks in a group. That depends on the shapes alone, so threads cannot change a sum.
+func newPlan[T float](r *Routines, c *backend.ChainSpec) *plan[T] {
+	solver := lanes.New(r.set, c.Type)
+	m := machine[T]{solver, r.set.Grids(c.Type), elementwise.For[T](r.set), solver.Width(), r.set.VectorBytes()}
+	one, all := lower(m, c, 1), scalar.CeilDiv(c.Members, m.width)
+	bytes := max(1, one.cells-one.fixedCells) * m.cell
+	blocks := max(1, firstCacheBytes/bytes, min(secondCacheBytes/bytes, 4*callCells*one.calls/max(1, one.work)))
+	if all*one.work > threadCells {
+		blocks = min(blocks, scalar.CeilDiv(all, leastGroups))
+	}
+	groups := scalar.CeilDiv(all, blocks)
+	return &plan[T]{code: lower(m, c, scalar.CeilDiv(all, groups)), groups: groups, sums: r.sums}
+}
