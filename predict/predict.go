@@ -60,7 +60,7 @@ func (m *Model) Columns() []string {
 
 // A Prediction is the answer for one row.
 type Prediction struct {
-	// Value is the expected target, and Lower and Upper bound the 95% interval of a new observation.
+	// Value is the prediction, and Lower and Upper bound the 95% interval of a new observation.
 	// For a logistic model they are the probability of the target's second level, and its interval.
 	Value, Lower, Upper float64
 	// Notice, if not empty, says that the row is far from the data, or has a level of a group that the fit did not see.

@@ -24,7 +24,7 @@ func generalised(name string, f *family) model {
 	return model{
 		name: name, family: f, estimate: newton, scoreName: "log likelihood",
 		minRows:    func(features int) int { return features + 2 },
-		inputBytes: 70,
+		inputBytes: 80,
 	}
 }
 

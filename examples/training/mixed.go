@@ -21,13 +21,13 @@ import (
 func withGroups(m model) model {
 	if m.family != nil {
 		m.name, m.estimate, m.scoreName = m.name+" with random intercepts", laplace, "Laplace log likelihood"
-		m.score, m.inputBytes, m.groupBytes = func(loss float64) float64 { return -loss }, 100, 400
+		m.score, m.inputBytes, m.groupBytes = func(loss float64) float64 { return -loss }, 170, 1000
 		return m
 	}
 	return model{
 		name: "linear regression with random intercepts", estimate: reml, scoreName: "REML criterion",
 		score:   func(loss float64) float64 { return 2 * loss },
-		minRows: m.minRows, inputBytes: 100, groupBytes: 200,
+		minRows: m.minRows, inputBytes: 80, groupBytes: 200,
 	}
 }
 
@@ -61,7 +61,9 @@ func reml(ctx context.Context, t *trainer, d data, whole *regression) (*regressi
 		units += math.Log(spread)
 	}
 	loss := G.Must(backsolve.Add(f.Loss, g.constant(units)))
-	if _, err := t.fitMixed(ctx, d, whole, loss, params); err != nil {
+	if _, err := t.fitMixed(ctx, d, whole, loss, params); is[*fit.NoMinimumError](err) {
+		return nil, errNoNoise
+	} else if err != nil && !endedEarly(err) {
 		return nil, err
 	}
 	errs := G.Must(backsolve.Sqrt(quadraticForms(g.matrix("terms", d.terms()), f.Covariance)))
@@ -78,7 +80,7 @@ func reml(ctx context.Context, t *trainer, d data, whole *regression) (*regressi
 	return r, nil
 }
 
-var errNoNoise = errors.New("the groups and the features fit the target all but exactly, so a variance has no best value; leave one out")
+var errNoNoise = errors.New("the groups and the features fit the target all but exactly, so the noise is lost in rounding; leave one out")
 
 // quadraticForms returns cᵀ·A·c for each row c.
 func quadraticForms(rows, a *G.Node) *G.Node {
@@ -114,11 +116,12 @@ func laplace(ctx context.Context, t *trainer, d data, whole *regression) (*regre
 		return nil, err
 	}
 	result, err := t.fitMixed(ctx, d, whole, f.Loss, params, moves)
-	if err != nil {
+	converged := err == nil
+	if !converged && !endedEarly(err) {
 		return nil, err
 	}
 	coefficients := G.Must(backsolve.MatMul(g.matrix("terms", d.terms()), weights))
-	if whole == nil && result != nil {
+	if whole == nil && converged {
 		r.errors, err = result.StandardErrors(coefficients)
 		if err != nil && !is[*fit.HessianError](err) {
 			return nil, err
@@ -138,20 +141,13 @@ func laplace(ctx context.Context, t *trainer, d data, whole *regression) (*regre
 	return r, err
 }
 
-// fitMixed returns no result if the fit ended early. One that is only to be tested needs fewer digits.
+// fitMixed gives fewer digits to a fit that is only to be tested.
 func (t *trainer) fitMixed(ctx context.Context, d data, whole *regression, loss *G.Node, params ...*G.Node) (*fit.Result, error) {
 	tolerance := max(1e-9, 1e-11*float64(d.rows()))
 	if whole != nil {
 		tolerance = 1e-3
 	}
-	result, err := t.minimize(ctx, fmt.Sprintf("%d rows", d.rows()), loss, params, tolerance)
-	switch {
-	case is[*fit.NoMinimumError](err):
-		return nil, errNoNoise
-	case endedEarly(err):
-		return nil, nil
-	}
-	return result, err
+	return t.minimize(ctx, fmt.Sprintf("%d rows", d.rows()), loss, params, tolerance)
 }
 
 // readGroups sets the deviations and the effects, and returns the values of other nodes.

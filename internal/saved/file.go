@@ -90,6 +90,7 @@ func Parse(text []byte) (*Model, error) {
 	return s, nil
 }
 
+// never stands for the version that requires a key which may be left out.
 const never = formatVersion + 1
 
 // numberKeys lists the keys that hold numbers, each with the object that it is in and the first version that must have it.
