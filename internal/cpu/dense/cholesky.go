@@ -157,7 +157,7 @@ func choleskyCorner[T backend.Number](n int, u Mat[T]) int {
 
 // Cholesky works on the upper factor, in rows, as the blocked algorithm does.
 func (b *small[T]) Cholesky(out, a backend.Array, upper, check bool) func() error {
-	return b.each(func(m []member[T]) func() error { return b.cholesky(m[0].data, m[1], upper, check) }, out, a)
+	return eachMember(b.few, func(m []member[T]) func() error { return b.cholesky(m[0].data, m[1], upper, check) }, out, a)
 }
 
 func (b *small[T]) cholesky(result []T, a member[T], upper, check bool) func() error {

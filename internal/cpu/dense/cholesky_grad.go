@@ -148,7 +148,7 @@ func reverseCorner[T backend.Number](u Triangle[T], x Mat[T]) {
 }
 
 func (b *small[T]) CholeskyGrad(out, factor, cotangent backend.Array, upper bool) func() error {
-	return b.each(func(m []member[T]) func() error { return b.choleskyGrad(m[0], m[1], m[2].data, upper) }, out, factor, cotangent)
+	return eachMember(b.few, func(m []member[T]) func() error { return b.choleskyGrad(m[0], m[1], m[2].data, upper) }, out, factor, cotangent)
 }
 
 func (b *small[T]) choleskyGrad(out, factor member[T], given []T, upper bool) func() error {

@@ -58,14 +58,14 @@ func suitsSolve(lu, b backend.Array) bool {
 
 func (e *engine[T]) suitsTriangular(a, b backend.Array) bool {
 	if host.Columns(b) == 1 && host.BatchSize(a.Shape) == host.BatchSize(b.Shape) {
-		return host.Columns(a) <= e.most.vector[a.Type] && e.lanes.IsFilledBy(a.Shape) && suitsFactors(a, b)
+		return host.Columns(a) <= e.most.vector[a.Type] && e.lanes.FillsVectors(a.Shape) && suitsFactors(a, b)
 	}
 	return e.suitsSquare(a, e.most.triangular) && planeBytes(b) <= laneBytes && suitsFactors(a, b)
 }
 
 func (e *engine[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {
 	_, m, n := shape.Split(p.Shape)
-	if !e.lanes.IsFilledBy(p.Shape) || max(m, n) > laneOrder || shape.Size(host.JointBatch(a, b)) > host.BatchSize(p.Shape) {
+	if !e.lanes.FillsVectors(p.Shape) || max(m, n) > laneOrder || shape.Size(host.JointBatch(a, b)) > host.BatchSize(p.Shape) {
 		return false
 	}
 	if host.Elements(a) == m {
@@ -79,5 +79,5 @@ func (e *engine[T]) suitsProduct(p backend.Product, a, b backend.Array) bool {
 	if p.Mask != backend.Full {
 		limit *= 2
 	}
-	return (host.Elements(a)+host.Elements(b)+m*n)*e.Size <= limit
+	return e.lanes.IsFilledBy(p.Shape) && (host.Elements(a)+host.Elements(b)+m*n)*e.Size <= limit
 }

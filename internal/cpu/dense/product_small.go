@@ -7,9 +7,12 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
+// fewMultiplied is the greatest batch whose products take less time one by one than the lanes take to set up.
+const fewMultiplied = 64
+
 func (b *small[T]) Product(out backend.Array, p backend.Product, factors ...backend.Array) func() error {
 	conj, started := ConjIf(p.A.Conjugates(), kernel.ConjA)|ConjIf(p.B.Conjugates(), kernel.ConjB), map[int]kernel.Mode{}
-	multiply := b.each(func(m []member[T]) func() error {
+	multiply := eachMember(fewMultiplied, func(m []member[T]) func() error {
 		var calls []func() error
 		for c, pairs := m[0], m[1:]; len(pairs) > 0; pairs = pairs[2:] {
 			_, k := p.A.Dims(pairs[0].rows, pairs[0].cols)

@@ -13,7 +13,7 @@ func (c *Routines) Small(t backend.Type) backend.SmallMatrices { return c.byType
 // small prepares kernels that have resolved their addresses and their algorithm. Each of its methods stands beside the general routine.
 type small[T backend.Number] struct {
 	e       *Blocked[T]
-	few     int // is the greatest batch whose members are taken one by one
+	few     int // is the greatest batch whose members are factored or solved one by one
 	scratch host.Scratch[T]
 }
 
@@ -36,16 +36,16 @@ type member[T backend.Number] struct {
 
 func (m member[T]) mat() Mat[T] { return RowMajor(m.data, 0, m.cols) }
 
-// each returns the kernel that runs those of prepare in turn, one for each position in the batch that the arrays broadcast to.
-// It returns nil if they are more than a few. The members of a factorization have no data.
-func (b *small[T]) each(prepare func(m []member[T]) func() error, arrays ...backend.Array) func() error {
+// eachMember returns the kernel that runs those of prepare in turn, one for each position in the batch that the arrays broadcast to.
+// It returns nil if they are more than most. The members of a factorization have no data.
+func eachMember[T backend.Number](most int, prepare func(m []member[T]) func() error, arrays ...backend.Array) func() error {
 	batches := make([][]int, len(arrays))
 	for i, a := range arrays {
 		batches[i], _, _ = shape.Split(a.Shape)
 	}
 	batch, _ := shape.Broadcast(batches...)
 	loop := shape.NewLoop(batch, batches...)
-	if loop.Size() > b.few {
+	if loop.Size() > most {
 		return nil
 	}
 	kernels := make([]func() error, loop.Size())

@@ -96,7 +96,7 @@ func (a Mat[T]) isIdentity(n int) bool {
 }
 
 func (b *small[T]) TriangularSolve(out, a, rhs backend.Array, t backend.Triangle, op backend.Op, check bool) func() error {
-	return b.each(func(m []member[T]) func() error { return b.triangularSolve(m[0], m[1], m[2].data, t, op, check) }, out, a, rhs)
+	return eachMember(b.few, func(m []member[T]) func() error { return b.triangularSolve(m[0], m[1], m[2].data, t, op, check) }, out, a, rhs)
 }
 
 func (b *small[T]) triangularSolve(out, a member[T], given []T, t backend.Triangle, op backend.Op, check bool) func() error {
@@ -116,7 +116,7 @@ func (b *small[T]) triangularSolve(out, a member[T], given []T, t backend.Triang
 
 func (b *small[T]) Solve(out, lu, rhs backend.Array, op backend.Op, check bool) func() error {
 	factors := lu.Handle.(*luBatch[T])
-	return b.each(func(m []member[T]) func() error { return b.solve(m[0], factors, m[1].index, m[2].data, op, check) }, out, lu, rhs)
+	return eachMember(b.few, func(m []member[T]) func() error { return b.solve(m[0], factors, m[1].index, m[2].data, op, check) }, out, lu, rhs)
 }
 
 func (b *small[T]) solve(out member[T], factors *luBatch[T], index int, given []T, op backend.Op, check bool) func() error {

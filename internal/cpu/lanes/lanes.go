@@ -49,4 +49,6 @@ func (e *Solver) Width() int { return e.width }
 func (e *Solver) LeastBatch() int { return 2 * e.width }
 
 // IsFilledBy reports whether an array of shape s has that many. It is false for a nil Solver.
-func (e *Solver) IsFilledBy(s []int) bool { return e != nil && shape.Size(s[:len(s)-2]) >= e.LeastBatch() }
+func (e *Solver) IsFilledBy(s []int) bool {
+	return e != nil && shape.Size(s[:len(s)-2]) >= e.LeastBatch()
+}

@@ -13,7 +13,7 @@ const panel = 16
 func (e *Solver) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op backend.Op, check bool) error {
 	batch, n, k := shape.Split(x.Shape)
 	// If solveVectors meets a bad pivot, all that is left to do below is to find it.
-	solved := k == 1 && shape.Size(batch) >= e.width && len(b.Host) == len(x.Host)
+	solved := k == 1 && e.FillsVectors(x.Shape) && len(b.Host) == len(x.Host)
 	if solved && e.solveVectors(x, a, b, t, op) {
 		return nil
 	}

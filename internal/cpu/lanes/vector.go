@@ -8,10 +8,17 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/parallel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // leastLookahead is the bytes that a thread gets through while one request goes to memory, and some to spare.
 const leastLookahead = 2048
+
+// FillsVectors reports whether an array of shape s has enough members for the kernels that read them directly,
+// which have fewer lanes and little to set up. It is false for a nil Solver.
+func (e *Solver) FillsVectors(s []int) bool {
+	return e != nil && shape.Size(s[:len(s)-2]) >= kernel.DirectBytes/e.typ.Real().Size()
+}
 
 // solveVectors is TriangularSolve for one right-hand side, when no operand is broadcast. That reads each element
 // of A once, which does not repay a copy in scratch memory. It reports whether every pivot was good.
