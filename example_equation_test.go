@@ -57,5 +57,5 @@ func ExampleEquationError() {
 	if e, ok := errors.AsType[*backsolve.EquationError](backsolve.Cause(G.NewTapeMachine(g).RunAll())); ok {
 		fmt.Println(e)
 	}
-	// Output: backsolve: DiscreteLyapunov: equation [1] has no unique solution, to working precision; two eigenvalues cancel in it
+	// Output: backsolve: DiscreteLyapunov: equation [1] has no unique solution, to working precision; two eigenvalues cancel, or rounding could make them
 }

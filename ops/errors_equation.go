@@ -29,7 +29,7 @@ const (
 var equationFaults = map[EquationFault]string{
 	NotFinite:      "has an operand that holds NaN or Inf",
 	NoConvergence:  "was not solved, since the iteration did not converge; it may be too ill conditioned",
-	NotUnique:      "has no unique solution, to working precision; two eigenvalues cancel in it",
+	NotUnique:      "has no unique solution, to working precision; two eigenvalues cancel, or rounding could make them",
 	NotStabilizing: "has no stabilizing solution, to working precision; B must reach each mode of A that is not stable, and Q must weigh each on the boundary",
 	SingularCost:   "has an R that is singular to working precision; give every input a cost",
 	Overflow:       "has a solution that overflows; scale its operands",

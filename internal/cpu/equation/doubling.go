@@ -10,7 +10,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
-// The slots. A Riccati equation has B and R where a Lyapunov equation has its first spare ones, since operands come first.
+// The slots, of which the operands' come first. A Lyapunov equation has those up to the power, and uses B's and R's as spares.
 const (
 	slotA slot = iota
 	slotQ
@@ -50,17 +50,16 @@ type doubling struct {
 	epsilon             float64
 	least, most         float64 // bound the normal numbers of the type
 	steps               int     // is the most doublings
-	tolerance           float64 // ends the first series, and so does
-	coarse              float64 // this the correction's
+	tolerance, coarse   float64 // end the first series and the correction's
 	discrete, hermitian bool
 	t, u                slot // are spare
 
 	memory  []float64
-	failed  []float64 // is 0 for a member that may yet be accepted
-	running []float64 // is 1 for a member whose series has not converged, and 0 for the others
-	factors []float64 // are those by which Q was normalized
-	sizes   []float64 // hold ‖X‖²
-	norms   [3][]float64
+	failed  []float64    // is 0 for a member that may yet be accepted
+	running []float64    // is 1 for a member whose series has not converged, and 0 for the others
+	factors []float64    // are those by which Q was normalized
+	sizes   []float64    // hold ‖X‖²
+	norms   [3][]float64 // are spare
 }
 
 func newDoubling(w workspace, t backend.Type, n int) *doubling {
@@ -130,7 +129,7 @@ func (d *doubling) lyapunov(discrete, adjoint bool) {
 }
 
 // sum overwrites C with the solution of Lyapunov's equation for A and C, which is Σ Pᵏ·C·Pᴴᵏ for a discrete one with
-// P = A (Smith, 1968). The relative error is at most the tolerance squared. If only is set, the members that are not running have C = 0.
+// P = A (Smith, 1968). The relative error is at most the tolerance squared. If only is set, it skips the members that are not running, whose C must be 0.
 func (d *doubling) sum(c, a slot, tolerance float64, only bool) {
 	if d.start(a); !d.discrete {
 		d.Scale(c, d.norms[0])
@@ -167,11 +166,14 @@ func (d *doubling) start(a slot) {
 }
 
 // square calls use with P, and with P², P⁴ and so on up to sign, until it has done so with one whose squared norm is under the tolerance.
+//
+// Rounding can move an eigenvalue of 1, with the condition number c, by ε·c³, and so make the powers vanish. But their
+// norms are near c until then, so some k·‖Pᵏ‖² would reach ε^(−2/3). A member fails well before that.
 func (d *doubling) square(tolerance float64, use func(power slot)) {
-	power, next := slotPower, d.u
+	power, next, ceiling := slotPower, d.u, 1/(8*math.Cbrt(d.epsilon*d.epsilon))
 	for step := 0; ; step++ {
 		use(power)
-		running := d.watch(power, tolerance, step)
+		running := d.watch(power, tolerance, ceiling/float64(int(1)<<step), step)
 		if running == 0 {
 			return
 		}
@@ -182,17 +184,18 @@ func (d *doubling) square(tolerance float64, use func(power slot)) {
 	}
 }
 
-// watch marks the members whose power has not yet vanished, and counts them. One fails if its power overflows, or after the last step.
-func (d *doubling) watch(power slot, tolerance float64, step int) (running int) {
+// watch marks the members whose power has not yet vanished, and counts them. One fails if its squared norm passes the ceiling, or after the last step.
+func (d *doubling) watch(power slot, tolerance, ceiling float64, step int) (running int) {
 	d.SquaredNorms(power, d.running)
 	failed := d.failed[:len(d.running)]
 	for i, norm := range d.running {
-		poison := 0 * norm
+		if !(norm < ceiling) {
+			failed[i], norm = 1, 0
+		}
 		more := 0 // A conditional move is faster than a branch that cannot be foreseen.
-		if norm+poison > tolerance {
+		if norm > tolerance {
 			more = 1
 		}
-		failed[i] += poison
 		d.running[i], running = float64(more), running+more
 	}
 	if step < d.steps {

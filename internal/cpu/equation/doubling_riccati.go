@@ -2,8 +2,7 @@ package equation
 
 import "math"
 
-// riccati runs the structure-preserving doubling algorithm (Chu, Fan, Lin and Wang, 2004), takes a step of
-// Newton's method if it must, and then squares the closed loop until that is seen to be stable.
+// riccati runs the structure-preserving doubling algorithm (Chu, Fan, Lin and Wang, 2004), and a step of Newton's method if it must.
 func (d *doubling) riccati(discrete bool) {
 	d.hermitian, d.t, d.u = true, slotSpare, slotSpare+1
 	d.setTime(discrete)
@@ -17,7 +16,26 @@ func (d *doubling) riccati(discrete bool) {
 	}
 	d.double()
 	d.refine(slotLoop.H(), d.closeLoop)
+	d.proveStable()
+}
+
+// proveStable squares the closed loop, widened by a margin. Where the true loop is on the boundary, X is a double root,
+// so a residual of ε·‖X‖ can move the loop inside by √(ε·‖X‖·‖G‖). Here G is B·R⁻¹·Bᴴ, in discrete time with R + Bᴴ·X·B for R.
+func (d *doubling) proveStable() {
+	margins := d.norms[1]
+	d.Copy(slotWide, slotB.H(), 1)
+	d.Solve(slotSmall, slotWide) // closeLoop left the factors.
+	d.negatedProduct(d.t, slotB, slotWide)
+	d.SquaredNorms(d.t, margins)
 	d.start(slotLoop)
+	for i, norm := range margins {
+		noise := d.epsilon * math.Sqrt(norm*d.sizes[i])
+		if !d.discrete {
+			noise *= d.norms[0][i]
+		}
+		margins[i] = 1 + 8*math.Sqrt(noise)
+	}
+	d.Scale(slotPower, margins)
 	d.square(0.25, func(slot) {})
 }
 
@@ -84,7 +102,7 @@ func (d *doubling) double() {
 		d.Solve(w, solved)
 		d.negatedProduct(d.t, slotX, solved)
 		d.Subtract(slotX, a.H(), d.t, true)
-		running := d.watch(a, d.tolerance, step)
+		running := d.watch(a, d.tolerance, d.most, step)
 		if running == 0 {
 			return
 		}

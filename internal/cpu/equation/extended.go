@@ -15,7 +15,7 @@ func (a extended[T]) adjoint() extended[T] { return extended[T]{a.high.adjoint()
 
 func (a extended[T]) rounded() matrix[T] { return a.high.plus(1, a.low) }
 
-// addExactly returns C + A·B, with the errors of the high parts' products and sums kept (Ogita, Rump and Oishi, 2005).
+// addExactly returns the sum plus A·B, with the errors of the high parts' products and sums kept (Ogita, Rump and Oishi, 2005).
 func (c careful[T]) addExactly(sum, a, b extended[T]) extended[T] {
 	sum = extended[T]{sum.high.clone(), sum.low.plus(1, c.times(a.low, b.rounded())).plus(1, c.times(a.high, b.low))}
 	var turned matrix[T] // is i·B

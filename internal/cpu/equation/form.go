@@ -1,6 +1,7 @@
 package equation
 
 import (
+	"math"
 	"math/cmplx"
 	"slices"
 	"sync"
@@ -49,14 +50,22 @@ func (f *form[T]) adjoint() *form[T] {
 	return g
 }
 
-// stable reports whether all eigenvalues lie in the open left half plane or, in discrete time, the open unit disc.
-func (f *form[T]) stable(discrete bool) bool {
+// margin returns how far all eigenvalues lie inside the left half plane or, in discrete time, the unit disc.
+// It is positive only for a stable matrix.
+func (f *form[T]) margin(discrete bool) float64 {
 	if f.fault != 0 {
-		return false
+		return 0
 	}
-	values := make([]complex128, f.t.rows)
+	values, least := make([]complex128, f.t.rows), math.Inf(1)
 	schur.Values(f.t.rows, f.t.view(), values)
-	return !slices.ContainsFunc(values, func(x complex128) bool { return discrete && cmplx.Abs(x) >= 1 || !discrete && real(x) >= 0 })
+	for _, x := range values {
+		if discrete {
+			least = min(least, 1-cmplx.Abs(x))
+		} else {
+			least = min(least, -real(x))
+		}
+	}
+	return least
 }
 
 // forms keeps the forms of a batch's members, for the right-hand sides and the gradients that share them.

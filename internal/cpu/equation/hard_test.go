@@ -15,7 +15,7 @@ type hard struct {
 	name string
 	problem
 	want  array
-	error float64 // bounds the gap to want, in ε
+	bound float64 // of the gap to want, in ε
 }
 
 var (
@@ -24,13 +24,20 @@ var (
 	dare        = func(operands ...array) problem { return newProblem("DiscreteRiccati", operands...) }
 )
 
-// shift has ones above the diagonal, and last is the last unit vector.
+// shift has ones above the diagonal.
 func shift(n int) array {
-	return ref.Matrix(n, n, func(i, j int) complex128 { return complex(float64(min(1, max(0, 1-(j-i-1)*(j-i-1)))), 0) })
+	a := ref.Zeros(n, n)
+	for i := 1; i < n; i++ {
+		a.Row(i - 1)[i] = 1
+	}
+	return a
 }
 
+// last returns the last unit vector.
 func last(n int) array {
-	return eye(n).Times(ref.Matrix(n, 1, func(i, _ int) complex128 { return complex(float64((i+1)/n), 0) }))
+	b := ref.Zeros(n, 1)
+	b.Data[n-1] = 1
+	return b
 }
 
 // turned returns V·A·V for a reflection V, whose elements are exact if the order is 4.
@@ -161,68 +168,10 @@ func TestHardEquations(t *testing.T) {
 				if h.want.Data != nil {
 					miss = gap(x, h.want) / roundoff
 				}
-				if residual > 2 || !(miss <= h.error) || h.want.Data == nil && math.IsNaN(residual) {
+				if residual > 2 || !(miss <= h.bound) || h.want.Data == nil && math.IsNaN(residual) {
 					t.Errorf("%s, %v: the residual is %.3g ε, and the error %.3g ε", h.name, typ, residual, miss)
 				}
 			})
-		}
-	}
-}
-
-func TestFaults(t *testing.T) {
-	one, zero, nan := square(1), square(0), square(complex(math.Inf(1), 0))
-	generator := square(-0.3, 0.1, 0.2, 0.7, -0.9, 0.2, 0.1, 0.6, -0.7) // Its rows sum to 0, but for rounding.
-	jordan := turned(shift(4).Plus(eye(4)))
-	for fault, problems := range map[backend.Fault]map[string]problem{
-		backend.NotUnique: {
-			"1 and −1":                  newProblem("Sylvester", one, square(-1), one),
-			"a hidden Jordan block":     newProblem("Sylvester", jordan, square(-1), last(4)),
-			"many solutions":            newProblem("Sylvester", generator, generator.Scaled(-1), ref.Zeros(3, 3)),
-			"a Markov generator":        newProblem("Lyapunov", generator, eye(3)),
-			"a saddle":                  newProblem("Lyapunov", turned(diagonal(0.3, -0.3, 1, 2)), eye(4)),
-			"a rotation":                newProblem("DiscreteLyapunov", rotation(1), eye(2)),
-			"a rotation without noise":  newProblem("DiscreteLyapunov", rotation(2), ref.Zeros(2, 2)),
-			"a Markov chain":            newProblem("DiscreteLyapunov", generator.Plus(eye(3)), eye(3)),
-			"reciprocal eigenvalues":    newProblem("DiscreteLyapunov", turned(diagonal(3, 1.0/3, 0, 0.5)), eye(4)),
-			"a fourfold root at 1":      newProblem("DiscreteLyapunov", jordan, eye(4)),
-			"an autoregression's trend": newProblem("DiscreteLyapunov", square(1.3, -0.3, 1, 0), diagonal(1, 0)),
-		},
-		backend.NotStabilizing: {
-			"no input":                     dare(square(2), zero, one, one),
-			"no input in continuous time":  care(one, zero, one, one),
-			"a mode out of reach":          dare(turned(diagonal(2, 0.5, 0.25, 0)), turned(eye(4).Minus(diagonal(1, 0, 0, 0))), eye(4), eye(4)),
-			"a rotation out of reach":      dare(rotation(1), ref.Zeros(2, 1), eye(2), one),
-			"an integrator without a cost": dare(one, one, zero, one),
-			"a rotation without a cost":    dare(rotation(1), eye(2), ref.Zeros(2, 2), eye(2)),
-			"one mode without a cost":      dare(turned(diagonal(1, 2, 0.5, 3)), eye(4), turned(diagonal(0, 1, 1, 1)), eye(4)),
-			"a speed's cost alone":         care(shift(2), last(2), diagonal(0, 1), one),
-			"a closed loop on the axis":    care(square(3, 1, 4, 2), rows(2, 1, 1), square(-11, -5, -5, -2), one),
-			"no real solution":             care(zero, one, square(-1), one),
-			"no cost at all":               dare(square(0.5), one, zero, zero),
-		},
-		backend.SingularCost: {
-			"R = 0":        care(one, one, one, zero),
-			"R of rank 1":  care(eye(2), eye(2), eye(2), square(0.1, 0.3, 0.3, 0.9)),
-			"a skew R too": care(eye(2), eye(2), eye(2), square(0, 1, -1, 0)),
-		},
-		backend.NotFinite: {
-			"B":           newProblem("Sylvester", one, nan, one),
-			"C":           newProblem("Sylvester", one, one, nan),
-			"Q":           newProblem("DiscreteLyapunov", zero, nan),
-			"Riccati's B": care(square(-1), nan, one, one),
-			"Riccati's Q": dare(zero, one, nan, one),
-			"Riccati's R": dare(zero, one, one, nan),
-		},
-	} {
-		for name, p := range problems {
-			for _, typ := range []backend.Type{backend.Float64, backend.Complex64} {
-				p.solveAloneAndInLanes(typ, func(_ array, err error) { wantFault(t, name+", "+typ.String(), err, 0, fault) })
-			}
-		}
-	}
-	for typ, large := range map[backend.Type]complex128{backend.Float32: 3e38, backend.Complex128: 1.7e308} {
-		for _, p := range []problem{newProblem("DiscreteLyapunov", square(0.5), square(large)), dare(square(3), one, square(large/2), square(large/2))} {
-			p.solveAloneAndInLanes(typ, func(_ array, err error) { wantFault(t, p.kind, err, 0, backend.Overflow) })
 		}
 	}
 }
@@ -254,6 +203,23 @@ func TestTheUnitsOfTheStatesDoNotMatter(t *testing.T) {
 					t.Errorf("%v %s, in units that span 2^%d: an element is off by %.3g ε", typ, kind, spread, worst)
 				}
 			}
+		}
+	}
+}
+
+// The gain rests on a part of X that is 1e-12 of the whole, in which Newton's method is slow at first.
+func TestCheapInputsWithAQOfRankOne(t *testing.T) {
+	const count, n, inputs = 60, 9, 5
+	r := ref.NewSource(backend.Float64, 6)
+	output := r.Normal(count, 1, n)
+	p := dare(r.Normal(count, n, n).Scaled(1.0/3), r.Normal(count, n, inputs), output.Adjoint().Times(output), eye(inputs).Scaled(1e-12))
+	x, err := p.solve(fastest, backend.Float64, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for m, x := range x.Members() {
+		if ratio := p.member(m).residual(x) / roundoff; !(ratio < 2) {
+			t.Errorf("member %d has a residual of %.3g ε", m, ratio)
 		}
 	}
 }

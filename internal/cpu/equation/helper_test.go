@@ -68,7 +68,7 @@ func (p problem) residual(x array) float64 {
 		gain = quotient(r.Plus(b.Adjoint().Times(x).Times(b)), b.Adjoint().Times(x).Times(a))
 	}
 	loop := a.Minus(b.Times(gain))
-	if !oracle.decompose(matrixOf(loop)).stable(discrete) {
+	if !(oracle.decompose(matrixOf(loop)).margin(discrete) > 0) {
 		return math.Inf(1)
 	}
 	cost := q.Plus(gain.Adjoint().Times(r).Times(gain))

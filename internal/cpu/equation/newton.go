@@ -1,15 +1,20 @@
 package equation
 
-import "math"
+import (
+	"math"
+
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
+)
 
 // An outcome is how Newton's method ended.
 type outcome uint8
 
 const (
 	solved     outcome = iota
+	narrow             // X solves the equation, but its closed loop is very near the boundary
 	unstable           // an iterate did not stabilize
 	onBoundary         // the iterates tend to a solution whose closed loop is not stable, to working precision
-	unsettled
+	unsettled          // the steps ran out, or left too large a residual
 )
 
 const (
@@ -18,6 +23,23 @@ const (
 	// patience is the number of corrections without a new least, after which they count as rounding errors.
 	patience = 8
 )
+
+// polish is newton with a second look at a narrow margin. A start that happened to lie within rounding
+// of a multiple root shows no halving, so X is pushed away, and must come back as to a simple one.
+func (c careful[T]) polish(p regulator[T], start matrix[T]) (matrix[T], outcome) {
+	x, result := c.newton(p, start)
+	if result != narrow {
+		return x, result
+	}
+	pushed := x.clone()
+	for i := range x.rows {
+		*pushed.at(i, i) += scalar.New[T](0x1p-32*scalar.Abs(*x.at(i, i)), 0)
+	}
+	if _, result = c.newton(p, pushed); result != solved && result != narrow {
+		return x, onBoundary
+	}
+	return x, solved
+}
 
 // newton refines a stabilizing X. Each step solves Lyapunov's equation in the closed loop (Kleinman, 1968; Hewer, 1971).
 //
@@ -29,19 +51,22 @@ func (c careful[T]) newton(p regulator[T], x matrix[T]) (matrix[T], outcome) {
 		gain := c.gain(p, x)
 		loop, residual := c.closeLoop(p, x, gain)
 		f := c.decompose(loop)
-		if !f.stable(p.discrete) {
+		margin := f.margin(p.discrete)
+		if !(margin > 0) {
 			return x, unstable
 		}
+		near := margin < 0x1p-20*f.t.norm() || p.discrete && margin < 0x1p-20
 		l := operator[T]{f.adjoint(), f, p.discrete}
 		if settled || stalled >= patience {
 			switch {
 			case !c.regular(l):
 				return x, onBoundary
-			case residual.norm() <= c.roundingOf(p, x, gain, loop):
-				return x, solved
-			case settled:
+			case !(residual.norm() <= c.roundingOf(p, x, gain, loop)):
 				return x, unsettled
+			case near:
+				return x, narrow
 			}
+			return x, solved
 		}
 		if !p.discrete {
 			residual = residual.scaled(-1)
@@ -50,7 +75,10 @@ func (c careful[T]) newton(p regulator[T], x matrix[T]) (matrix[T], outcome) {
 		x = x.plus(1, step)
 		size := step.norm()
 		if settled = size <= 256*roundoff*x.norm(); settled && size > last/4 {
-			return x, onBoundary
+			if near {
+				return x, onBoundary
+			}
+			settled = size <= roundoff*x.norm() // A tiny part of X is still on its way, as when the input is cheap.
 		}
 		if stalled++; size < least {
 			least, stalled = size, 0
@@ -78,11 +106,11 @@ func (c careful[T]) closeLoop(p regulator[T], x, gain matrix[T]) (loop, residual
 	sum := c.addExactly(extend(p.q), k.adjoint(), c.addExactly(extend(zeros[T](gain.rows, n)), extend(p.r), k))
 	if p.discrete {
 		sum = c.addExactly(sum, s.adjoint(), c.addExactly(extend(zeros[T](n, n)), extend(x), s))
-		sum = c.addExactly(sum, extend(identity[T](n).scaled(-1)), extend(x))
-	} else {
-		sum = c.addExactly(sum, extend(x.scaled(2)), s) // The Hermitian part has both terms.
-		sum = c.addExactly(sum, extend(identity[T](n)), sum.adjoint())
-		return s.rounded(), sum.rounded().scaled(0.5)
+		return s.rounded(), c.addExactly(sum, extend(identity[T](n).scaled(-1)), extend(x)).rounded()
+	}
+	xs := c.addExactly(extend(zeros[T](n, n)), extend(x), s)
+	for _, term := range []extended[T]{xs, xs.adjoint()} {
+		sum = c.addExactly(sum, extend(identity[T](n)), term)
 	}
 	return s.rounded(), sum.rounded()
 }

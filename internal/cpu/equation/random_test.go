@@ -62,13 +62,26 @@ func TestRandomEquations(t *testing.T) {
 	}
 }
 
+func TestEquationsPastTheBlockSizes(t *testing.T) {
+	for _, kind := range kinds {
+		p := random(ref.NewSource(backend.Float64, 7), backend.Float64, kind, 1, 100, 1.2).member(0)
+		if kind == "DiscreteRiccati" { // Doubling cannot start.
+			p.operands[3] = p.operands[3].Scaled(0)
+		}
+		x, err := p.solve(fastest, backend.Float64, true)
+		if err != nil || !(p.residual(x) < roundoff) {
+			t.Errorf("%s: got error %v, or too large a residual", kind, err)
+		}
+	}
+}
+
 // Without a Schur method to fall back on, a member that doubling leaves panics.
 func TestDoublingSolvesStableEquationsAlone(t *testing.T) {
 	for _, set := range kernel.Sets() {
-		single, wide := newEngine[float32, float64](set), newEngine[complex128, complex128](set)
-		single.careful.schur, wide.careful.schur = nil, nil
-		c := &Routines{[4]backend.Equations{backend.Float32: single, backend.Complex128: wide}}
-		for _, typ := range []backend.Type{backend.Float32, backend.Complex128} {
+		reals, wide := newEngine[float64, float64](set), newEngine[complex128, complex128](set)
+		reals.careful.schur, wide.careful.schur = nil, nil
+		c := &Routines{[4]backend.Equations{backend.Float64: reals, backend.Complex128: wide}}
+		for _, typ := range []backend.Type{backend.Float64, backend.Complex128} {
 			for _, kind := range kinds[1:] {
 				for _, z := range [][2]int{{40, 4}, {32, 9}, {1, 20}} {
 					if _, err := random(ref.NewSource(typ, 2), typ, kind, z[0], z[1], 0.4).solve(c, typ, true); err != nil {

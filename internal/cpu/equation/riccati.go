@@ -28,7 +28,7 @@ func (c careful[T]) riccati(p regulator[T]) (x matrix[T], fault backend.Fault) {
 		return x, backend.SingularCost
 	}
 	if p.q.norm() == 0 { // Newton's method reaches X = 0 only by underflow.
-		if x, outcome := c.newton(p, zeros[T](n, n)); outcome == solved {
+		if x, outcome := c.polish(p, zeros[T](n, n)); outcome == solved {
 			return x, 0
 		}
 	}
@@ -43,14 +43,13 @@ func (c careful[T]) riccati(p regulator[T]) (x matrix[T], fault backend.Fault) {
 			if !ok {
 				break
 			}
-			switch x, outcome := c.newton(p, start); outcome {
+			switch x, outcome := c.polish(p, start); outcome {
 			case solved:
 				return x.between(p.d.inverse(), p.d.inverse()), 0
 			case onBoundary:
 				return x, backend.NotStabilizing
 			case unsettled:
 				fault = backend.NoConvergence
-			case unstable:
 			}
 			units := unitsFor(start)
 			if !slices.ContainsFunc(units, func(e int) bool { return e < -4 }) {
