@@ -41,7 +41,7 @@ func TestModesRun(t *testing.T) {
 
 // Every op's step builds and runs in every type that it has rows for, and gonum's side computes the same thing.
 func TestRowsInMiniature(t *testing.T) {
-	rows, err := selectRows([]string{"cpu", "core,more,structured,reduce,special,indexing,loop,complex"})
+	rows, err := selectRows([]string{"cpu", "core,more,structured,reduce,special,indexing,loop,equations,complex"})
 	if err != nil {
 		t.Fatal(err)
 	}
