@@ -4,10 +4,13 @@ package backend
 type Chainer interface {
 	// Suits reports whether a link may be in a chain of the given type and number of members.
 	Suits(t Type, members int, l Link) bool
-	// Chain returns the function that computes c's outputs from its inputs. That answers errors.ErrUnsupported if some member
-	// has a bad pivot under a check, or fails its [Screen]. Only the steps on their own can then report or mend it.
-	Chain(c *ChainSpec) func(env *Env, in []Array) ([]Array, error)
+	// Chain returns the function for c, or nil if that would need too much memory.
+	Chain(c *ChainSpec) ChainFunc
 }
+
+// A ChainFunc computes a chain's outputs from its inputs. It answers errors.ErrUnsupported if some member has
+// a bad pivot under a check, or fails its [Screen]. Only the steps on their own can then report or mend that.
+type ChainFunc func(env *Env, in []Array) ([]Array, error)
 
 // A ChainSpec describes a chain: a list of steps on real arrays in which the members of one batch do not meet,
 // except that an output may be a sum over them.

@@ -53,7 +53,7 @@ func assemble(slots []slot, inputs, outputs []int, setUp, steps []step) *Program
 // A chained is the primitive of a chain. Where the back end meets trouble, it runs the steps one by one
 // instead, so that a fault is reported, or mended, as it would be without the chain.
 type chained struct {
-	run   func(env *backend.Env, in []backend.Array) ([]backend.Array, error)
+	run   backend.ChainFunc
 	apart *Nested
 }
 
@@ -68,26 +68,38 @@ func (c *chained) Prepare(env *backend.Env, out, in []*backend.Array) backend.Ke
 	})
 }
 
+// spec describes g to its back end.
+func (g *group) spec() *backend.ChainSpec {
+	c := &backend.ChainSpec{Type: g.typ, Members: g.members}
+	for _, slot := range g.inputs {
+		c.Inputs = append(c.Inputs, backend.Value{ID: slot, Shape: g.slots[slot].Shape, Inner: g.inner[slot]})
+	}
+	for _, slot := range g.outputs {
+		c.Outputs = append(c.Outputs, backend.Value{ID: slot, Shape: g.slots[slot].Shape, Inner: g.inner[slot], Summed: g.summed[slot]})
+	}
+	for _, part := range g.parts {
+		c.Links = append(c.Links, g.joined[part])
+	}
+	return c
+}
+
 func (g *group) step() step {
-	chain := &backend.ChainSpec{Type: g.typ, Members: g.members}
 	var (
 		operands []*formula.Expr
 		results  []formula.Spec
 		steps    []step
 	)
 	for _, slot := range g.inputs {
-		chain.Inputs = append(chain.Inputs, backend.Value{ID: slot, Shape: g.slots[slot].Shape, Inner: g.inner[slot]})
 		operands = append(operands, formula.Input[formula.Expr](g.slots[slot].Spec))
 	}
 	for _, slot := range g.outputs {
-		chain.Outputs = append(chain.Outputs, backend.Value{ID: slot, Shape: g.slots[slot].Shape, Inner: g.inner[slot], Summed: g.summed[slot]})
 		results = append(results, g.slots[slot].Spec)
 	}
 	for _, part := range g.parts {
-		chain.Links, steps = append(chain.Links, g.joined[part]), append(steps, g.steps[part])
+		steps = append(steps, g.steps[part])
 	}
 	slots, inputs, outputs := g.slots, g.inputs, g.outputs
-	c := &chained{g.chainer.Chain(chain), &Nested{compile: func() *Program {
+	c := &chained{g.run, &Nested{compile: func() *Program {
 		slots := slices.Clone(slots)
 		for _, s := range inputs {
 			slots[s].constant = false

@@ -18,9 +18,17 @@ func (p *Program) chainedFor(chainer backend.Chainer) *Program {
 		return known.(*Program)
 	}
 	n := newNetwork(p, p.steps)
-	groups, settled := n.cut(n.batches(chainer))
-	for !settled {
-		groups, settled = n.cut(n.batches(chainer))
+	groups := n.cut(n.batches(chainer))
+	for n.barFactorizations(groups) {
+		groups = n.cut(n.batches(chainer))
+	}
+	for step, g := range groups {
+		if g != nil && step == g.parts[0] && g.gains() {
+			g.run = chainer.Chain(g.spec())
+		}
+		if g != nil && g.run == nil {
+			groups[step] = nil
+		}
 	}
 	q := p
 	if slices.ContainsFunc(groups, func(g *group) bool { return g != nil }) {
@@ -101,44 +109,45 @@ type group struct {
 	*batch
 	parts           []int // steps
 	inputs, outputs []int // slots
+	run             backend.ChainFunc
 }
 
-// cut returns the chain of each step that gains by one. It is not settled if a factorization would
-// have to enter or leave a chain. The steps that touch that are then barred from all.
-func (n *network) cut(batches []*batch) (groups []*group, settled bool) {
+// cut returns the group of each step that has a batch.
+func (n *network) cut(batches []*batch) []*group {
 	type key struct {
 		*batch
 		stage int
 	}
-	groups, settled = make([]*group, len(n.steps)), true
-	var all []*group
-	byKey := map[key]*group{}
+	groups, byKey := make([]*group, len(n.steps)), map[key]*group{}
 	for step, stage := range n.stages(batches) {
 		if k := (key{batches[step], stage}); k.batch != nil {
 			if byKey[k] == nil {
 				byKey[k] = &group{batch: k.batch}
-				all = append(all, byKey[k])
 			}
 			groups[step], byKey[k].parts = byKey[k], append(byKey[k].parts, step)
 		}
 	}
-	for _, g := range all {
+	for _, g := range byKey {
 		g.findEnds(groups)
-		for _, slot := range slices.Concat(g.inputs, g.outputs) {
-			if n.slots[slot].opaque {
-				settled = false
-				for _, step := range n.touching[slot] {
-					n.links[step].Routine = nil
-				}
-			}
+	}
+	return groups
+}
+
+// barFactorizations reports whether one would have to enter or leave a group, which it cannot.
+// It then bars the steps that touch it from every batch.
+func (n *network) barFactorizations(groups []*group) (barred bool) {
+	for slot, steps := range n.touching {
+		apart := func(step int) bool { return groups[step] != groups[steps[0]] }
+		if !n.slots[slot].opaque || len(steps) == 0 {
+			continue
 		}
-		if !g.gains() {
-			for _, step := range g.parts {
-				groups[step] = nil
+		if slices.ContainsFunc(steps, apart) || groups[steps[0]] != nil && (slices.Contains(n.inputs, slot) || slices.Contains(n.outputs, slot)) {
+			for _, step := range steps {
+				barred, n.links[step].Routine = true, nil
 			}
 		}
 	}
-	return groups, settled
+	return barred
 }
 
 // stages numbers the steps so that those of one batch and stage can be a chain: no path leaves them and comes back.

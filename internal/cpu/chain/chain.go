@@ -43,11 +43,11 @@ func (r *Routines) Suits(t backend.Type, members int, l backend.Link) bool {
 }
 
 // Chain implements backend.Chainer.
-func (r *Routines) Chain(c *backend.ChainSpec) func(*backend.Env, []backend.Array) ([]backend.Array, error) {
+func (r *Routines) Chain(c *backend.ChainSpec) backend.ChainFunc {
 	if c.Type == backend.Float32 {
-		return newPlan[float32](r, c).run
+		return prepare[float32](r, c)
 	}
-	return newPlan[float64](r, c).run
+	return prepare[float64](r, c)
 }
 
 type float interface{ float32 | float64 }
@@ -63,22 +63,27 @@ type machine[T float] struct {
 const (
 	// A group's arrays should fit the first cache, but may fill half of the second if that repays the calls of kernels.
 	firstCacheBytes, secondCacheBytes = 24 << 10, 256 << 10
+	// mostBytes bounds a thread's scratch memory, which no program counts in its peak. Only a very long loop needs more.
+	mostBytes = 64 << 20
 	// callCells is about how many cells a kernel could have passed over while it was called and its first results were due.
 	callCells = 16
 	// leastGroups leaves work for several threads, if there is enough of it.
 	leastGroups, threadCells = 8, 100_000
 )
 
-// newPlan chooses the number of blocks in a group. That depends on the shapes alone, so threads cannot change a sum.
-func newPlan[T float](r *Routines, c *backend.ChainSpec) *plan[T] {
+// prepare chooses the number of blocks in a group. That depends on the shapes alone, so threads cannot change a sum.
+func prepare[T float](r *Routines, c *backend.ChainSpec) backend.ChainFunc {
 	solver := lanes.New(r.set, c.Type)
 	m := machine[T]{solver, r.set.Grids(c.Type), elementwise.For[T](r.set), solver.Width(), r.set.VectorBytes()}
 	one, all := lower(m, c, 1), scalar.CeilDiv(c.Members, m.width)
+	if one.cells*m.cell > mostBytes {
+		return nil
+	}
 	bytes := max(1, one.cells-one.fixedCells) * m.cell
 	blocks := max(1, firstCacheBytes/bytes, min(secondCacheBytes/bytes, 4*callCells*one.calls/max(1, one.work)))
 	if all*one.work > threadCells {
 		blocks = min(blocks, scalar.CeilDiv(all, leastGroups))
 	}
 	groups := scalar.CeilDiv(all, blocks)
-	return &plan[T]{code: lower(m, c, scalar.CeilDiv(all, groups)), groups: groups, sums: r.sums}
+	return (&plan[T]{code: lower(m, c, scalar.CeilDiv(all, groups)), groups: groups, sums: r.sums}).run
 }

@@ -28,7 +28,7 @@ func (s *spy) Suits(t backend.Type, members int, l backend.Link) bool {
 	return !s.apart && s.Backend.Suits(t, members, l)
 }
 
-func (s *spy) Chain(c *backend.ChainSpec) func(*backend.Env, []backend.Array) ([]backend.Array, error) {
+func (s *spy) Chain(c *backend.ChainSpec) backend.ChainFunc {
 	s.chains = append(s.chains, c)
 	return s.Backend.Chain(c)
 }
