@@ -27,23 +27,30 @@ func (r *Result) Estimates(node *G.Node) (values []float64, err error) {
 // By the delta method, a node with the Jacobian J has the covariance J·H⁻¹·Jᵀ. A constraint thus needs nothing more:
 // fit logSigma, and ask about Exp(logSigma). An H that is not positive definite is a [HessianError].
 //
-// The first call computes H from the data that the graph then has, and keeps it. Each call then takes one
-// directional derivative of the node for each element of the parameters, and never holds J.
+// H is that of the data that were fitted, and the node reads those that the graph now has. The first call computes H, and keeps it.
+// Each call then takes one directional derivative of the node for each element of the parameters and of any [Profiled] estimates, and never holds J.
 func (r *Result) StandardErrors(node *G.Node) (errs []float64, err error) {
 	defer formula.Catch("StandardErrors", &err)
-	return r.propagate(node, func(deviation func(*ops.Expr) *ops.Expr, root, zeros *ops.Expr) *ops.Expr {
-		variance, _ := loop.Scan(func(sum, row []*ops.Expr) (next, _ []*ops.Expr) {
-			return []*ops.Expr{ops.Add(sum[0], ops.Abs2(deviation(row[0])))}, nil
-		}, []*ops.Expr{zeros}, []*ops.Expr{root})
-		return ops.Sqrt(variance[0])
+	return r.propagate(node, func(sources []source) *ops.Expr {
+		errs := []*ops.Expr{ops.BroadcastTo(ops.Constant(ops.Float64, 0), shape.Size(node.Shape()))}
+		for _, s := range sources {
+			errs, _ = loop.Scan(func(errs, row []*ops.Expr) (next, _ []*ops.Expr) {
+				return []*ops.Expr{ops.Norm(ops.Stack(0, errs[0], s.deviation(row[0])), 0)}, nil
+			}, errs, []*ops.Expr{s.root})
+		}
+		return errs[0]
 	}), nil
 }
 
 // Covariance returns the covariance matrix of a node's elements, of which [Result.StandardErrors] gives the roots of the diagonal.
 func (r *Result) Covariance(node *G.Node) (cov *mat.SymDense, err error) {
 	defer formula.Catch("Covariance", &err)
-	elements := r.propagate(node, func(deviation func(*ops.Expr) *ops.Expr, root, _ *ops.Expr) *ops.Expr {
-		deviations := forRows(root, deviation)
+	elements := r.propagate(node, func(sources []source) *ops.Expr {
+		var rows []*ops.Expr
+		for _, s := range sources {
+			rows = append(rows, forRows(s.root, s.deviation))
+		}
+		deviations := ops.Concat(0, rows...)
 		return ops.MatMul(ops.MatrixTranspose(deviations), deviations)
 	})
 	if len(elements) == 0 {
@@ -52,8 +59,21 @@ func (r *Result) Covariance(node *G.Node) (cov *mat.SymDense, err error) {
 	return mat.NewSymDense(shape.Size(node.Shape()), elements), nil
 }
 
-// propagate returns the elements of f, which is given the function from v to J·v, a W with Wᵀ·W = H⁻¹, and zeros like J·v.
-func (r *Result) propagate(node *G.Node, f func(deviation func(*ops.Expr) *ops.Expr, root, zeros *ops.Expr) *ops.Expr) []float64 {
+// A source is a vector with the covariance rootᵀ·root, from which a node has part of its error. Sources are independent.
+type source struct {
+	root      *ops.Expr
+	deviation func(v *ops.Expr) *ops.Expr // is J·v, for the node's Jacobian in that vector
+}
+
+func newSource(node, root *ops.Expr, vector ...*ops.Expr) source {
+	// A pullback is linear in its cotangent, and J·v is the transpose of that linear map.
+	cotangent := formula.Unknown(node)
+	pulled := flatten(vjp.Pullback(node, cotangent, vector...))
+	return source{root, func(v *ops.Expr) *ops.Expr { return flatten(vjp.Pullback(pulled, v, cotangent)) }}
+}
+
+// propagate returns the elements of f, which is given the sources of a node's error: the parameters, and what is profiled out.
+func (r *Result) propagate(node *G.Node, f func(sources []source) *ops.Expr) []float64 {
 	r.check(node)
 	for _, p := range r.params {
 		if t := typeOf(p); t.IsComplex() {
@@ -66,12 +86,11 @@ func (r *Result) propagate(node *G.Node, f func(deviation func(*ops.Expr) *ops.E
 		r.root = r.inverseRoot()
 	}
 	return r.compute(node, func(node *ops.Expr, params []*ops.Expr) []*ops.Expr {
-		// A pullback is linear in its cotangent, and J·v is the transpose of that linear map.
-		cotangent := formula.Unknown(node)
-		pulled := flatten(vjp.Pullback(node, cotangent, params...))
-		deviation := func(v *ops.Expr) *ops.Expr { return flatten(vjp.Pullback(pulled, v, cotangent)) }
-		n := len(r.at)
-		return []*ops.Expr{f(deviation, ops.Literal(r.root.RawMatrix().Data, n, n), ops.BroadcastTo(ops.Constant(ops.Float64, 0), node.Size()))}
+		sources := []source{newSource(node, ops.Literal(r.root.RawMatrix().Data, len(r.at), len(r.at)), params...)}
+		for _, errors := range profiledErrors(node) {
+			sources = append(sources, newSource(node, ops.Identity(ops.Float64, errors.Size()), errors))
+		}
+		return []*ops.Expr{f(sources)}
 	})
 }
 
@@ -89,7 +108,7 @@ func (r *Result) check(node *G.Node) {
 
 // compute returns the elements of f's results at the best point.
 func (r *Result) compute(node *G.Node, f derivation) []float64 {
-	d := r.derive(node, f)
+	d := r.derive(r.extract(node), f)
 	defer d.close()
 	return formula.Must(d.run(context.Background(), r.at))
 }

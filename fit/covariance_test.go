@@ -216,3 +216,30 @@ func TestSeparation(t *testing.T) {
 		}
 	}
 }
+
+// The inputs that held the data are given new rows to forecast from, before any standard error is asked for.
+func TestTheHessianIsThatOfTheDataThatWereFitted(t *testing.T) {
+	g, x := G.NewGraph(), []float64{3, 4}
+	slope := must(bs.Scalar(g, "slope", 0.0))
+	forecast := must(bs.Mul(slope, must(bs.Input(g, "x", x))))
+	loss := build(func(in []expr) expr { return ops.Scale(squares(ops.Shift(in[0], -1)), 0.5) }, forecast)
+	result := must(fit.Minimize(t.Context(), loss, G.Nodes{slope}, fit.Config{}))
+	x[0], x[1] = 10, 20
+	near(t, "the errors of forecasts", must(result.StandardErrors(forecast)), []float64{2, 4}, 1e-14)
+}
+
+func TestErrorsWhoseSquaresAreOutOfRange(t *testing.T) {
+	loss, params := lossOf([]float64{1, 1}, func(x expr) expr { return ops.Scale(squares(x), 0.5) })
+	node := build(func(in []expr) expr {
+		return ops.MatMul(ops.Literal([]float64{3e200, 4e200, 3e-200, 4e-200}, 2, 2), in[0])
+	}, params...)
+	near(t, "the errors", must(must(fit.Minimize(t.Context(), loss, params, fit.Config{})).StandardErrors(node)), []float64{5e200, 5e-200}, 1e-14)
+}
+
+func TestProfiledRefusesARootOfAnotherShape(t *testing.T) {
+	_, params := lossOf([]float64{1, 1}, squares)
+	_, err := ops.Build("Test", func(in []expr) expr { return fit.Profiled(in[0], in[0].As(1, 2)) }, params...)
+	if err == nil || !strings.Contains(err.Error(), "fit.Profiled: need an estimate of shape (..., k) and a root of shape (..., k, m); got (2) and (1, 2)") {
+		t.Error(err)
+	}
+}

@@ -27,14 +27,19 @@ type derived struct {
 	machine  *machine.Machine
 	params   parameters
 	results  G.Nodes
-	resident []*value.Resident // holds the data that were sent to a device
+	uploaded map[*G.Node]G.Value // holds the values of the inputs that were sent to a device
 }
 
-func (r *Result) derive(of *G.Node, f derivation) *derived {
-	copies := build.Extract(append(G.Nodes{of}, r.params...)...)
+// extract returns copies of a node and the parameters, in a graph of their own.
+func (r *Result) extract(of *G.Node) G.Nodes {
+	return build.Extract(append(G.Nodes{of}, r.params...)...)
+}
+
+// derive applies f to what extract has returned.
+func (r *Result) derive(copies G.Nodes, f derivation) *derived {
 	results, err := builtin.Differentiate("fit", func(in []*ops.Expr) []*ops.Expr { return f(in[0], in[1:]) }, copies...)
 	formula.Check(cmp.Or(errors.Unwrap(err), err)) // The caller puts its own name on it.
-	d := &derived{params: parameters(copies[1:]), results: results}
+	d := &derived{params: parameters(copies[1:]), results: results, uploaded: map[*G.Node]G.Value{}}
 	d.machine = machine.New(copies[1].Graph(), results, nil, r.engine, machine.Evaluation)
 	if b := value.EnvOf(value.EngineFor(r.engine)).Backend; b.OnDevice() {
 		d.uploadData(b)
@@ -59,7 +64,7 @@ func (d *derived) uploadData(b backend.Backend) {
 		}
 		if a, err := value.ArrayOf(n.Value()); err == nil && a.Size() > 0 { // Indices stay on the host.
 			h := value.NewTemplate(a.Type, a.Shape).Resident(formula.Must(b.Upload(a)), b)
-			d.resident = append(d.resident, h)
+			d.uploaded[n] = n.Value()
 			node.Bind(n, h)
 		}
 	}
@@ -76,7 +81,8 @@ func (d *derived) run(ctx context.Context, x []float64) ([]float64, error) {
 
 func (d *derived) close() {
 	_ = d.machine.Close() // It cannot fail.
-	for _, h := range d.resident {
-		h.Release()
+	for n, onHost := range d.uploaded {
+		n.Value().(*value.Resident).Release()
+		node.Bind(n, onHost)
 	}
 }

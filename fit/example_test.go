@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 
 	G "gorgonia.org/gorgonia"
 
@@ -80,4 +81,28 @@ func ExampleConfig() {
 	// step 1
 	// step 2
 	// mean 5.000, loss 9.545
+}
+
+// Only the deviation is a parameter, since the mean that is best does not depend on it. The mean's error is σ/√n.
+func ExampleProfiled() {
+	logSigma := G.Must(backsolve.Input(G.NewGraph(), "log sigma", []float64{0}))
+	out, err := ops.BuildAll("Normal", func(in []*ops.Expr) []*ops.Expr {
+		sample, sigma := ops.Literal([]float64{2, 4, 4, 4, 5, 5, 7, 9}), ops.Exp(in[0])
+		mean := ops.Mean(sample).As(1)
+		loss := ops.Sum(ops.Add(ops.Scale(ops.Abs2(ops.Div(ops.Sub(sample, mean), sigma)), 0.5), in[0]))
+		return []*ops.Expr{loss, fit.Profiled(mean, ops.Scale(sigma, 1/math.Sqrt(8)).As(1, 1))}
+	}, logSigma)
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := fit.Minimize(context.Background(), out[0], G.Nodes{logSigma}, fit.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	errs, err := result.StandardErrors(out[1])
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("± %.3f\n", errs[0])
+	// Output: ± 0.707
 }

@@ -41,6 +41,7 @@ type Result struct {
 
 	loss   *G.Node
 	params parameters
+	fitted G.Nodes // holds copies of those, with the data as they were fitted
 	engine tensor.Engine
 	at     []float64  // holds the elements of params
 	root   *mat.Dense // is W, where Wᵀ·W is the inverse of the Hessian; it is nil until first needed
@@ -60,7 +61,7 @@ func Minimize(ctx context.Context, loss *G.Node, params G.Nodes, config Config) 
 		formula.Failf("MaxSteps and Tolerance must be 0 or more; got %d and %v", config.MaxSteps, config.Tolerance)
 	}
 	r := &Result{Loss: math.Inf(1), loss: loss, params: checked(loss, params), engine: config.Engine}
-	r.at = r.params.read()
+	r.at, r.fitted = r.params.read(), r.extract(loss)
 	o := newObjective(ctx, r)
 	defer o.close()
 

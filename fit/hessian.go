@@ -15,7 +15,7 @@ import (
 // inverseRoot returns a W with Wᵀ·W = H⁻¹, where H is the Hessian of the loss.
 func (r *Result) inverseRoot() *mat.Dense {
 	n := len(r.at)
-	d := r.derive(r.loss, func(loss *ops.Expr, params []*ops.Expr) []*ops.Expr {
+	d := r.derive(r.fitted, func(loss *ops.Expr, params []*ops.Expr) []*ops.Expr {
 		grad := flatten(vjp.Grad(loss, params...))
 		h := forRows(ops.Identity(ops.Float64, n), func(unit *ops.Expr) *ops.Expr { return flatten(vjp.Pullback(grad, unit, params...)) })
 		return []*ops.Expr{grad, h}

@@ -234,6 +234,8 @@ func TestRefusals(t *testing.T) {
 	x, g := params[0], loss.Graph()
 	_, foreign := lossOf([]float64{0, 0}, rosenbrock)
 	unbound := G.NewScalar(g, tensor.Float64, G.WithName("unbound"))
+	threshold := must(bs.Scalar(g, "threshold", 0.0))
+	step := build(func(in []expr) expr { return ops.Add(in[0], ops.Less(in[1], ops.Constant(ops.Float64, 0.01))) }, loss, threshold)
 	for want, c := range map[string]struct {
 		loss   *G.Node
 		params G.Nodes
@@ -248,6 +250,8 @@ func TestRefusals(t *testing.T) {
 		"x is listed twice":            {loss: loss, params: G.Nodes{x, x}},
 		"indices has type int":         {loss: loss, params: G.Nodes{must(bs.Input(g, "indices", []int{1}))}},
 		"no value is bound to unbound": {loss: must(bs.Add(loss, unbound)), params: params},
+		"does not depend on any":       {loss: loss, params: G.Nodes{threshold}},
+		"no derivative in threshold":   {loss: step, params: G.Nodes{x, threshold}},
 		"got -1 and 0":                 {loss, params, fit.Config{MaxSteps: -1}},
 		"got 0 and NaN":                {loss, params, fit.Config{Tolerance: math.NaN()}},
 		"cannot compute on":            {loss, params, fit.Config{Engine: tensor.Float64Engine{}}},

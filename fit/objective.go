@@ -8,10 +8,11 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/descent"
+	"github.com/backsolve/backsolve/internal/formula"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/iterative"
 	"github.com/backsolve/backsolve/ops/loop"
-	"github.com/backsolve/backsolve/vjp"
+	"github.com/backsolve/backsolve/vjp/reverse"
 )
 
 // An objective is the loss and its gradient, as a function of the parameters' elements.
@@ -23,9 +24,25 @@ type objective struct {
 }
 
 func newObjective(ctx context.Context, r *Result) *objective {
-	return &objective{ctx: ctx, derived: r.derive(r.loss, func(loss *ops.Expr, params []*ops.Expr) []*ops.Expr {
-		return append(vjp.Grad(loss, params...), loss)
+	return &objective{ctx: ctx, derived: r.derive(r.fitted, func(loss *ops.Expr, params []*ops.Expr) []*ops.Expr {
+		return append(r.gradient(loss, params), loss)
 	})}
+}
+
+// gradient is vjp.Grad, but refuses a loss on which a fit would succeed without having learnt anything of a parameter that matters.
+func (r *Result) gradient(loss *ops.Expr, params []*ops.Expr) []*ops.Expr {
+	one := ops.Constant(loss.Type(), 1).As(loss.Shape()...)
+	grads, terms, used := reverse.Pullback([]*ops.Expr{loss}, []*ops.Expr{one}, params), termsOf(loss), false
+	for i, p := range params {
+		read := slices.Contains(terms, formula.TermOf(p))
+		if used = used || read; read && grads[i] == nil && p.Size() > 0 {
+			formula.Failf("the loss has no derivative in %s, which it reads only through ops such as Less, ArgMax and StopGradient", r.params[i].Name())
+		}
+	}
+	if !used {
+		formula.Failf("the loss does not depend on any of the parameters")
+	}
+	return formula.OrZeros(grads, params)
 }
 
 // evaluate is a descent.Func.

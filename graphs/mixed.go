@@ -87,7 +87,7 @@ type LinearMixedFit struct {
 	Loss         *G.Node // half of that, to minimise
 	Coefficients *G.Node // β, of shape (..., p)
 	Covariance   *G.Node // of the coefficients, given the parameters, (..., p, p)
-	Errors       *G.Node // their standard errors, (..., p)
+	Errors       *G.Node // the roots of its diagonal, which lme4 prints as their standard errors, (..., p)
 	Noise        *G.Node // its standard deviation, (...)
 	Groups       []Effects
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/backsolve/backsolve/fit"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/sparse"
 	"github.com/backsolve/backsolve/ops/trsm"
@@ -87,7 +88,7 @@ type LinearMixedFit struct {
 	Loss         *ops.Expr // half of that, to minimise
 	Coefficients *ops.Expr // β, of shape (..., p)
 	Covariance   *ops.Expr // of the coefficients, given the parameters, (..., p, p)
-	Errors       *ops.Expr // their standard errors, (..., p)
+	Errors       *ops.Expr // the roots of its diagonal, which lme4 prints as their standard errors, (..., p)
 	Noise        *ops.Expr // its standard deviation, (...)
 	Groups       []Effects
 }
@@ -146,17 +147,21 @@ func (m *LinearMixed) fit(name string, params *ops.Expr, restricted bool) Linear
 	inverse := trsm.Solve(t, ops.Identity(ops.Float64, p+1), ops.Upper, ops.Matrix)
 	residual := ops.Mul(ops.Slice(inverse, -1, p, p+1), ops.Slice(ops.Slice(t, -1, p, p+1), -2, p, p+1))
 	root := ops.Mul(ops.Slice(ops.Slice(inverse, -1, 0, p), -2, 0, p), perMatrix(noise))
+
+	// Given the parameters, β and the noise are independent, and the noise's logarithm has the variance 1/2ν.
+	beta := fit.Profiled(ops.Neg(ops.Slice(flat(residual), -1, 0, p)), root)
+	noise = flat(fit.Profiled(column(noise), perMatrix(ops.Scale(noise, 1/math.Sqrt(2*freedom)))))
+	residual = ops.Concat(-2, column(ops.Neg(beta)), ops.Slice(residual, -2, p, p+1))
 	u := flat(ops.MatMul(solved, ops.MatMul(m.r, residual)))
 
 	narrowed := func(x *ops.Expr) *ops.Expr { return ops.Cast(x, params.Type()) }
-	fit := LinearMixedFit{
-		Criterion: narrowed(criterion), Loss: narrowed(ops.Scale(criterion, 0.5)), Noise: narrowed(noise),
-		Coefficients: narrowed(ops.Neg(ops.Slice(flat(residual), -1, 0, p))),
-		Covariance:   narrowed(ops.MatMul(root, ops.MatrixTranspose(root))), Errors: narrowed(ops.Norm(root, -1)),
+	at := LinearMixedFit{
+		Criterion: narrowed(criterion), Loss: narrowed(ops.Scale(criterion, 0.5)), Noise: narrowed(noise), Coefficients: narrowed(beta),
+		Covariance: narrowed(ops.MatMul(root, ops.MatrixTranspose(root))), Errors: narrowed(ops.Norm(root, -1)),
 	}
 	for i, blocks := range vjp.Grad(ops.Sum(logDet), own...) {
 		e := m.groups[i].effects(lambdas[i], u, blocks, noise)
-		fit.Groups = append(fit.Groups, Effects{narrowed(e.Deviations), narrowed(e.Correlations), narrowed(e.Modes), narrowed(e.Variances)})
+		at.Groups = append(at.Groups, Effects{narrowed(e.Deviations), narrowed(e.Correlations), narrowed(e.Modes), narrowed(e.Variances)})
 	}
-	return fit
+	return at
 }

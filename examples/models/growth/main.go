@@ -16,7 +16,6 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
-	"github.com/backsolve/backsolve"
 	"github.com/backsolve/backsolve/fit"
 	"github.com/backsolve/backsolve/graphs"
 )
@@ -83,39 +82,40 @@ func run(w io.Writer) error {
 	}
 
 	pupils, schools, examiners := reml.Groups[0], reml.Groups[1], reml.Groups[2]
-	vm, err := backsolve.NewMachine(g, backsolve.MachineConfig{Outputs: G.Nodes{
-		reml.Coefficients, reml.Errors, pupils.Deviations, pupils.Correlations, pupils.Modes, pupils.Variances, schools.Deviations, examiners.Deviations,
-	}})
-	if err != nil {
-		return err
-	}
-	defer vm.Close() //nolint:errcheck // nothing is left to check
-	if err := vm.RunAll(); err != nil {
-		return err
-	}
-	value := func(n *G.Node, i int) float64 { return n.Value().Data().([]float64)[i] }
-	const line = "%-21s %6.2f ± %.2f (drawn with %g)\n"
 	fmt.Fprintf(w, "%d scores, REML criterion %.1f\n", len(t.score), 2*result.Loss)
-	fmt.Fprintf(w, line, "level", value(reml.Coefficients, 0), value(reml.Errors, 0), level)
-	fmt.Fprintf(w, line, "rate", value(reml.Coefficients, 1), value(reml.Errors, 1), rate)
 	for _, row := range []struct {
 		name    string
 		node    *G.Node
 		element int
 		truth   float64
 	}{
+		{"level", reml.Coefficients, 0, level},
+		{"rate", reml.Coefficients, 1, rate},
 		{"SD of pupils' levels", pupils.Deviations, 0, levelSD},
 		{"SD of pupils' rates", pupils.Deviations, 1, rateSD},
 		{"their correlation", pupils.Correlations, 1, correlation},
 		{"SD of schools", schools.Deviations, 0, schoolSD},
 		{"SD of examiners", examiners.Deviations, 0, examinerSD},
+		{"SD of the noise", reml.Noise, 0, noiseSD},
 	} {
+		estimates, err := result.Estimates(row.node)
+		if err != nil {
+			return err
+		}
 		errs, err := result.StandardErrors(row.node)
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(w, line, row.name, value(row.node, row.element), errs[row.element], row.truth)
+		fmt.Fprintf(w, "%-21s %6.2f ± %.2f (drawn with %g)\n", row.name, estimates[row.element], errs[row.element], row.truth)
 	}
-	fmt.Fprintf(w, "the first pupil's rate is %+.2f ± %.2f from the mean\n", value(pupils.Modes, 1), math.Sqrt(value(pupils.Variances, 1)))
+	modes, err := result.Estimates(pupils.Modes)
+	if err != nil {
+		return err
+	}
+	variances, err := result.Estimates(pupils.Variances)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "the first pupil's rate is %+.2f ± %.2f from the mean\n", modes[1], math.Sqrt(variances[1]))
 	return nil
 }

@@ -14,7 +14,7 @@ func TestEstimatesAreNearWhatWasDrawn(t *testing.T) {
 		t.Fatal(err)
 	}
 	lines := regexp.MustCompile(`\S+ ± \S+ \(drawn with \S+\)`).FindAllString(out.String(), -1)
-	if len(lines) != 7 {
+	if len(lines) != 8 {
 		t.Fatal(out.String())
 	}
 	for _, line := range lines {
