@@ -278,6 +278,7 @@ func TestMixedModelsRefuseTheirData(t *testing.T) {
 		{`group "shop": all rows have one level`, nil, []graphs.Group{{Name: "shop", Levels: make([]int, 6)}}},
 		{"it has neither an intercept nor a slope", nil, []graphs.Group{{Levels: pairs, NoIntercept: true}}},
 		{"group 1: it splits the rows just as group 0 does", nil, append(by(pairs), by([]int{2, 2, 0, 0, 5, 5})...)},
+		{"group 1: it splits the rows just as group 0 does", nil, slices.Repeat([]graphs.Group{{Levels: pairs, Slopes: [][]float64{x}, NoIntercept: true}}, 2)},
 		{"group 0: slope 0 must have a value for each of the 6 rows; got 5", nil, by(pairs, x[1:])},
 		{"group 0: slope 1 is a combination of the columns before it", nil, by(pairs, x, ones(6))},
 		{"its 6 effects cannot be told from the noise in 6 rows", nil, by(pairs, x)},

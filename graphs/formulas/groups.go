@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 )
 
 // A Group is a grouping factor. Each of its levels has k random effects: an intercept, and then a slope on each column of Slopes.
@@ -79,8 +80,8 @@ func newGroups(given []Group) (groups, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		for j, h := range all {
-			if !source.NoIntercept && !given[j].NoIntercept && g.splitsAs(h) {
-				return nil, fmt.Errorf("%s: it splits the rows just as %s does, so their variances cannot be told apart", name, h.name)
+			if g.splitsAs(h) && shareAnEffect(source, given[j]) {
+				return nil, fmt.Errorf("%s: it splits the rows just as %s does, and shares an effect with it, so their variances cannot be told apart", name, h.name)
 			}
 		}
 		g.name, g.first, g.firstParam = name, all.size(), all.params()
@@ -93,6 +94,20 @@ func newGroups(given []Group) (groups, error) {
 // splitsAs reports whether g and h differ only in how they number their levels.
 func (g group) splitsAs(h group) bool {
 	return g.used == h.used && slices.Max(Levels(g.levels, h.levels)) < g.used
+}
+
+// shareAnEffect reports whether the columns of two groups are collinear.
+func shareAnEffect(g, h Group) bool {
+	_, _, err := orthogonalize(slices.Concat(g.columns(), h.columns()), len(g.Levels), strconv.Itoa)
+	return err != nil
+}
+
+// columns returns what each effect multiplies.
+func (g Group) columns() [][]float64 {
+	if g.NoIntercept {
+		return g.Slopes
+	}
+	return slices.Concat([][]float64{slices.Repeat([]float64{1}, len(g.Levels))}, g.Slopes)
 }
 
 func newGroup(given Group, n int) (group, error) {
@@ -109,7 +124,8 @@ func newGroup(given Group, n int) (group, error) {
 	case given.NoIntercept && len(given.Slopes) == 0:
 		return group{}, errors.New("it has neither an intercept nor a slope")
 	}
-	g := group{levels: slices.Clone(levels), count: slices.Max(levels) + 1, k: 1, basis: slices.Repeat([]float64{1}, n), r: []float64{1}}
+	columns := given.columns()
+	g := group{levels: slices.Clone(levels), count: slices.Max(levels) + 1, k: len(columns)}
 	seen := make([]bool, g.count)
 	for _, level := range levels {
 		if !seen[level] {
@@ -117,14 +133,10 @@ func newGroup(given Group, n int) (group, error) {
 		}
 	}
 	if len(given.Slopes) == 0 {
+		g.basis, g.r = columns[0], []float64{1}
 		return g, nil
 	}
-	columns := given.Slopes
-	if !given.NoIntercept {
-		columns = slices.Concat([][]float64{g.basis}, columns)
-	}
 	var err error
-	g.k = len(columns)
 	g.basis, g.r, err = orthogonalize(columns, n, func(j int) string { return fmt.Sprint("slope ", j+len(given.Slopes)-g.k) })
 	return g, err
 }
