@@ -1,10 +1,12 @@
 package graphs_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
@@ -60,5 +62,19 @@ func TestREMLHasTheErrorsOfMeanSquares(t *testing.T) {
 	} {
 		cov := must(result.Covariance(c.node))
 		expect(t, what, []float64{math.Sqrt(cov.At(0, 0)), math.Sqrt(cov.At(1, 1)), cov.At(0, 1)}, []float64{c.want, c.want, 0}, 1e-5)
+	}
+}
+
+func TestStandardErrorsHaveTheUnitOfY(t *testing.T) {
+	errorsIn := func(unit float64) []float64 {
+		y := []float64{2, 4, -6, -4, 0, 2}
+		floats.Scale(unit, y)
+		params := zeros(G.NewGraph(), 1)
+		at := must(must(graphs.NewLinearMixed(y, [][]float64{ones(6)}, graphs.Group{Levels: []int{0, 0, 1, 1, 2, 2}})).REML(params))
+		errs := must(must(fit.Minimize(t.Context(), at.Loss, G.Nodes{params}, fit.Config{})).StandardErrors(at.Groups[0].Deviations))
+		return []float64{errs[0] / unit}
+	}
+	for _, unit := range []float64{1e200, 1e-200} {
+		expect(t, fmt.Sprint("in units of ", unit), errorsIn(unit), errorsIn(1), 1e-6)
 	}
 }

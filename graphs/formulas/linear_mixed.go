@@ -134,14 +134,17 @@ func (m *LinearMixed) fit(name string, params *ops.Expr, restricted bool) Linear
 	rest := ops.AddDiagonal(ops.Neg(ops.MatMul(ops.MatrixTranspose(b), solved)), constant(b, n))
 	// The subtraction leaves errors near n·ε, so a pivot must be well above that.
 	rest = ifDefinite(name, rest, ops.AddDiagonal(rest, constant(b, -1e-12*n)), tooLarge)
-	t := ops.MatMul(ops.MatrixTranspose(factorOf(name, rest, tooLarge)), m.r)
+	factor := factorOf(name, rest, tooLarge)
+	t := ops.MatMul(ops.MatrixTranspose(factor), m.r)
 
-	pivots, freedom, determinants := ops.Abs(ops.Diagonal(t)), n, logDet
+	// The data's units stay out of the derivatives of the pivots' logarithms, where their squares could overflow.
+	logs := ops.Scale(ops.Add(ops.Log(ops.Diagonal(factor)), ops.Log(ops.Abs(ops.Diagonal(m.r)))), 2)
+	freedom, determinants := n, logDet
 	if restricted {
-		freedom, determinants = n-float64(p), ops.Add(logDet, ops.Scale(ops.Sum(ops.Log(ops.Slice(pivots, -1, 0, p)), -1), 2))
+		freedom, determinants = n-float64(p), ops.Add(logDet, ops.Sum(ops.Slice(logs, -1, 0, p), -1))
 	}
-	noise := ops.Scale(ops.Index(pivots, -1, p), 1/math.Sqrt(freedom))
-	criterion := ops.Add(determinants, ops.Scale(ops.Shift(ops.Scale(ops.Log(noise), 2), 1+math.Log(2*math.Pi)), freedom))
+	noise := ops.Scale(ops.Abs(ops.Index(ops.Diagonal(t), -1, p)), 1/math.Sqrt(freedom))
+	criterion := ops.Add(determinants, ops.Scale(ops.Shift(ops.Index(logs, -1, p), 1+math.Log(2*math.Pi/freedom)), freedom))
 
 	// The last column of T's inverse is (−β, 1)/t, and the rest of it is a root of the covariance.
 	inverse := trsm.Solve(t, ops.Identity(ops.Float64, p+1), ops.Upper, ops.Matrix)
