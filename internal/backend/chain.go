@@ -8,8 +8,8 @@ type Chainer interface {
 	Chain(c *ChainSpec) ChainFunc
 }
 
-// A ChainFunc computes a chain's outputs from its inputs. It answers errors.ErrUnsupported if some member has
-// a bad pivot under a check, or fails its [Screen]. Only the steps on their own can then report or mend that.
+// A ChainFunc computes a chain's outputs from its inputs. It answers errors.ErrUnsupported if it meets a fault,
+// such as a bad pivot under a check. Only the steps on their own can then report or mend that.
 type ChainFunc func(env *Env, in []Array) ([]Array, error)
 
 // A ChainSpec describes a chain: a list of steps on real arrays in which the members of one batch do not meet,

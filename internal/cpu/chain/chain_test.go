@@ -129,17 +129,32 @@ func TestAnUncheckedFaultStaysInItsMember(t *testing.T) {
 	})
 }
 
-// TestASuspectMemberIsMended has one matrix whose rows are in such different units that partial pivoting loses its solution.
-func TestASuspectMemberIsMended(t *testing.T) {
+// TestSuspectMembersAreMended has matrices whose rows are in such different units that partial pivoting loses their solutions.
+func TestSuspectMembersAreMended(t *testing.T) {
+	const members = 700
 	eachSet(t, func(t *testing.T, b *cpu.Backend) {
 		p := newProblem(backend.Float64, 1)
-		x := solve.Solve(ops.Scale(p.input(64, 2, 2), 2), p.input(64, 2))
-		copy(p.values[0][4*7:], []float64{1, 1e20, 0.5, 0.5})
-		copy(p.values[1][2*7:], []float64{2e20, 2})
+		x := solve.Solve(ops.Scale(p.input(members, 2, 2), 2), p.input(members, 2))
+		suspects := []int{7, 8, 300, members - 1}
+		for _, m := range suspects {
+			copy(p.values[0][4*m:], []float64{1, 1e20, 0.5, 0.5})
+			copy(p.values[1][2*m:], []float64{2e20, 2})
+		}
 		chained := &spy{Backend: b}
-		got, err := p.run(t.Context(), chained, exprs{x})
-		if err != nil || len(chained.chains) != 1 || math.Abs(got[0][14]-1) > 1e-15 || math.Abs(got[0][15]-1) > 1e-15 {
-			t.Errorf("got %v and the error %v in %d chains", got, err, len(chained.chains))
+		got, err := p.run(t.Context(), chained, append(exprs{x}, p.withGradients(x)...))
+		if err != nil || len(chained.chains) != 1 || chained.stops > 0 {
+			t.Fatalf("got the error %v in %d chains, which stopped %d times", err, len(chained.chains), chained.stops)
+		}
+		want, _ := p.run(t.Context(), &spy{Backend: b, apart: true}, append(exprs{x}, p.withGradients(x)...))
+		for _, m := range suspects {
+			if x := got[0][2*m:][:2]; math.Abs(x[0]-1) > 1e-15 || math.Abs(x[1]-1) > 1e-15 {
+				t.Errorf("member %d has the solution %v", m, x)
+			}
+		}
+		for i, w := range want[3] {
+			if g := got[3][i]; !(math.Abs(g-w) <= 1e-9*math.Abs(w)) {
+				t.Fatalf("B's gradient has %v at %d; want %v", g, i, w)
+			}
 		}
 	})
 }

@@ -104,7 +104,7 @@ func (l *lowering[T]) link(k backend.Link) {
 	case backend.Joining:
 		result = l.join(r.Axis, in, out)
 	case backend.Factoring:
-		result = l.lu(in[0])
+		result = l.lu(in[0], k.In[0].Inner == 0)
 	case backend.Solving:
 		result = l.solve(r, in[0], in[1], out)
 	case backend.Substituting:

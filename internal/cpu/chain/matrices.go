@@ -84,6 +84,11 @@ func from(g kernel.Grid, i, j int) kernel.Grid {
 	return g
 }
 
+// element returns element (i, j) of the member in one lane of a block.
+func (r *runner[T]) element(g kernel.Grid, block, lane, i, j int) *T {
+	return &r.cellAt(start(from(g, i, j), block))[lane]
+}
+
 // screen deals with the bad pivots of the matrices a: under a check they stop the chain, and otherwise they fill the result with NaN.
 func (l *lowering[T]) screen(result, a view, check bool) {
 	_, n, k := shape.Split(result.shape)
@@ -91,7 +96,7 @@ func (l *lowering[T]) screen(result, a view, check bool) {
 		r.group.EachBad(blocks, g[1], n, func(block, lane int) {
 			r.troubled = r.troubled || check
 			for i := range n * k {
-				r.cellAt(from(g[0], i/k, i%k).At + uintptr(block*g[0].Next))[lane] = T(math.NaN())
+				*r.element(g[0], block, lane, i/k, i%k) = T(math.NaN())
 			}
 		})
 	}, result, a)
@@ -124,26 +129,5 @@ func (l *lowering[T]) substitute(s backend.Substituting, a, b view, out backend.
 	if _, regular := l.known["regular "+a.String()]; !regular && !s.Triangle.IsStrict() {
 		l.screen(x, a, s.Check)
 	}
-	return x
-}
-
-// lu returns the factors, and keeps their pivots under a key.
-func (l *lowering[T]) lu(a view) view {
-	batch, n, _ := shape.Split(a.shape)
-	pivotCells, roomCells := l.solver.LUCells(n)
-	factors, pivots, room := l.copyOf(a, a), l.fresh(shape.Join(batch, 1, pivotCells), a), l.fresh(shape.Join(batch, 1, roomCells), a)
-	l.eachStack(8*n, n*n*(n+8)/2, func(r *runner[T], blocks int, g []kernel.Grid) {
-		r.troubled = !r.group.LU(blocks, g[0], g[1], g[2], n) || r.troubled
-	}, factors, pivots, room)
-	l.known["pivots "+factors.String()] = pivots
-	return factors
-}
-
-func (l *lowering[T]) solve(s backend.Solving, factors, b view, out backend.Value) view {
-	x := l.copyOf(b.broadcast(l.shapeOf(out)), factors, b)
-	_, n, k := shape.Split(x.shape)
-	l.eachStack(4*n, n*k*(2*n+4), func(r *runner[T], blocks int, g []kernel.Grid) {
-		r.group.Solve(blocks, g[0], g[1], g[2], n, k, s.Op)
-	}, x, factors, l.known["pivots "+factors.String()])
 	return x
 }

@@ -2,6 +2,7 @@ package chain_test
 
 import (
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -22,6 +23,7 @@ type spy struct {
 	*cpu.Backend
 	apart  bool
 	chains []*backend.ChainSpec
+	stops  int // of chains, whose steps then ran apart
 }
 
 func (s *spy) Suits(t backend.Type, members int, l backend.Link) bool {
@@ -30,7 +32,17 @@ func (s *spy) Suits(t backend.Type, members int, l backend.Link) bool {
 
 func (s *spy) Chain(c *backend.ChainSpec) backend.ChainFunc {
 	s.chains = append(s.chains, c)
-	return s.Backend.Chain(c)
+	run := s.Backend.Chain(c)
+	if run == nil {
+		return nil
+	}
+	return func(env *backend.Env, in []backend.Array) ([]backend.Array, error) {
+		out, err := run(env, in)
+		if errors.Is(err, errors.ErrUnsupported) {
+			s.stops++
+		}
+		return out, err
+	}
 }
 
 // eachSet runs a test on each set of kernels that has lanes.

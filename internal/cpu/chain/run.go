@@ -107,6 +107,7 @@ func (p *plan[T]) spread(j *job, tasks, each int) {
 	for _, r := range ready {
 		r.job = nil
 		r.group.Forget()
+		r.forget(func(suspect) bool { return true })
 		p.idle.Put(r)
 	}
 }
@@ -122,6 +123,7 @@ type runner[T float] struct {
 
 	task, first, members int
 	troubled             bool
+	suspects             []suspect
 }
 
 // start returns a runner that has computed what is the same for all of a job's groups.

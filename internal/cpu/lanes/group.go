@@ -109,10 +109,10 @@ func (e *Solver) LUCells(n int) (pivots, room int) {
 
 func (g *Group) pivots(p kernel.Grid) grid { return grid{at: p.At, right: g.w.width, next: p.Next} }
 
-// LU overwrites a with its factors, and reports whether all pass their [backend.Screen].
-func (g *Group) LU(blocks int, a, pivots, room kernel.Grid, n int) bool {
+// LU overwrites a with its factors, and calls suspect with each block and lane in which they fail their [backend.Screen].
+func (g *Group) LU(blocks int, a, pivots, room kernel.Grid, n int, suspect func(block, lane int)) {
 	w := g.on(blocks)
-	return w.badLanes(w.factor(gridOf(a), g.pivots(pivots), gridOf(room), n).diagonal(), 1, blocks) == 0
+	w.eachBad(w.factor(gridOf(a), g.pivots(pivots), gridOf(room), n), 1, func(member, _ int) { suspect(member/w.width, member%w.width) })
 }
 
 // Solve overwrites the n×k matrix b with op(A)⁻¹·B, given what LU made of A.
