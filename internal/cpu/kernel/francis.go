@@ -12,6 +12,9 @@ type Francis struct {
 	Deflate func(*FrancisArgs)
 	// Sweep chases each lane's bulge down its block, and changes no value in a lane that has none.
 	Sweep func(*FrancisArgs)
+	// ReflectRows is for a single matrix, without lanes. It multiplies three rows of n > 0 elements, which are
+	// down bytes apart, by I − τ·v·vᵀ for v = (1, v₁, v₂). No element's rounding depends on n or its place.
+	ReflectRows func(n int, x *byte, down int, tau, v1, v2 float64)
 }
 
 // FrancisArgs holds the operands of a Francis kernel. Its sizes are in bytes, and its addresses are as a Line's.

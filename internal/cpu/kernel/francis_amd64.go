@@ -8,14 +8,22 @@ func francisDeflateAVX2F32(args *FrancisArgs)
 
 func francisSweepAVX2F32(args *FrancisArgs)
 
+func francisReflectRowsAVX2F32(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+
 func francisDeflateAVX2F64(args *FrancisArgs)
 
 func francisSweepAVX2F64(args *FrancisArgs)
+
+func francisReflectRowsAVX2F64(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
 
 func francisDeflateAVX512F32(args *FrancisArgs)
 
 func francisSweepAVX512F32(args *FrancisArgs)
 
+func francisReflectRowsAVX512F32(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+
 func francisDeflateAVX512F64(args *FrancisArgs)
 
 func francisSweepAVX512F64(args *FrancisArgs)
+
+func francisReflectRowsAVX512F64(n int, x *byte, down int, tau float64, v1 float64, v2 float64)

@@ -546,6 +546,86 @@ GLOBL bits7f000000_32<>(SB), RODATA|NOPTR, $4
 DATA bits7f800000_32<>+0(SB)/4, $0x7f800000
 GLOBL bits7f800000_32<>(SB), RODATA|NOPTR, $4
 
+// func francisReflectRowsAVX2F32(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·francisReflectRowsAVX2F32(SB), NOSPLIT, $0-48
+	MOVQ         down+16(FP), AX
+	MOVQ         n+0(FP), CX
+	MOVQ         x+8(FP), DX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    tau+24(FP), X0, X0
+	VBROADCASTSS X0, Y0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    v1+32(FP), X1, X1
+	VBROADCASTSS X1, Y1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    v2+40(FP), X2, X2
+	VBROADCASTSS X2, Y2
+	VMULPS       Y1, Y0, Y3
+	VMULPS       Y2, Y0, Y4
+	CMPQ         CX, $0x08
+	JLT          skip24
+
+chunk25:
+	VMOVUPS      (DX), Y5
+	VMOVUPS      (DX)(AX*1), Y6
+	VMOVUPS      (DX)(AX*2), Y7
+	VMOVUPS      Y5, Y8
+	VFMADD231PS  Y6, Y1, Y8
+	VFMADD231PS  Y7, Y2, Y8
+	VFNMADD231PS Y8, Y0, Y5
+	VMOVUPS      Y5, (DX)
+	VFNMADD231PS Y8, Y3, Y6
+	VMOVUPS      Y6, (DX)(AX*1)
+	VFNMADD231PS Y8, Y4, Y7
+	VMOVUPS      Y7, (DX)(AX*2)
+	ADDQ         $0x20, DX
+	SUBQ         $0x08, CX
+	CMPQ         CX, $0x08
+	JGE          chunk25
+
+skip24:
+	TESTQ        CX, CX
+	JEQ          skip26
+	VMOVQ        CX, X5
+	VBROADCASTSS X5, Y5
+	VMOVUPS      iota_32<>+0(SB), Y6
+	VPCMPGTD     Y6, Y5, Y5
+	VMASKMOVPS   (DX), Y5, Y6
+	VMASKMOVPS   (DX)(AX*1), Y5, Y7
+	VMASKMOVPS   (DX)(AX*2), Y5, Y8
+	VMOVUPS      Y6, Y9
+	VFMADD231PS  Y7, Y1, Y9
+	VFMADD231PS  Y8, Y2, Y9
+	VFNMADD231PS Y9, Y0, Y6
+	VMASKMOVPS   Y6, Y5, (DX)
+	VFNMADD231PS Y9, Y3, Y7
+	VMASKMOVPS   Y7, Y5, (DX)(AX*1)
+	VFNMADD231PS Y9, Y4, Y8
+	VMASKMOVPS   Y8, Y5, (DX)(AX*2)
+
+skip26:
+	VZEROUPPER
+	RET
+
+DATA iota_32<>+0(SB)/4, $0x00000000
+DATA iota_32<>+4(SB)/4, $0x00000001
+DATA iota_32<>+8(SB)/4, $0x00000002
+DATA iota_32<>+12(SB)/4, $0x00000003
+DATA iota_32<>+16(SB)/4, $0x00000004
+DATA iota_32<>+20(SB)/4, $0x00000005
+DATA iota_32<>+24(SB)/4, $0x00000006
+DATA iota_32<>+28(SB)/4, $0x00000007
+DATA iota_32<>+32(SB)/4, $0x00000008
+DATA iota_32<>+36(SB)/4, $0x00000009
+DATA iota_32<>+40(SB)/4, $0x0000000a
+DATA iota_32<>+44(SB)/4, $0x0000000b
+DATA iota_32<>+48(SB)/4, $0x0000000c
+DATA iota_32<>+52(SB)/4, $0x0000000d
+DATA iota_32<>+56(SB)/4, $0x0000000e
+DATA iota_32<>+60(SB)/4, $0x0000000f
+GLOBL iota_32<>(SB), RODATA|NOPTR, $64
+
 // func francisDeflateAVX2F64(args *FrancisArgs)
 // Requires: AVX, CMOV, FMA3
 TEXT ·francisDeflateAVX2F64(SB), NOSPLIT, $0-8
@@ -556,7 +636,7 @@ TEXT ·francisDeflateAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ FrancisArgs_State+0(AX), SI
 	MOVQ FrancisArgs_Blocks+0(AX), DI
 
-loop24:
+loop27:
 	VXORPS       Y0, Y0, Y0
 	VXORPS       Y1, Y1, Y1
 	VXORPS       Y2, Y2, Y2
@@ -569,7 +649,7 @@ loop24:
 	MOVQ         FrancisArgs_Width+0(AX), R10
 	SUBQ         $0x01, R10
 
-loop25:
+loop28:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y6
 	VXORPS       Y7, Y7, Y7
 	VBROADCASTSD bits3cb0000000000000_64<>+0(SB), Y8
@@ -611,7 +691,7 @@ loop25:
 	INCQ         R9
 	LEAQ         32(R8)(CX*1), R8
 	DECQ         R10
-	JNZ          loop25
+	JNZ          loop28
 	VMOVUPS      Y3, (SI)
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
@@ -624,7 +704,7 @@ loop25:
 	MOVQ         FrancisArgs_Width+0(AX), R9
 	SUBQ         $0x02, R9
 
-loop26:
+loop29:
 	VCMPPD       $0x00, Y3, Y9, Y10
 	VBLENDVPD    Y10, (R8), Y4, Y4
 	VBLENDVPD    Y10, 32(R8), Y5, Y5
@@ -635,7 +715,7 @@ loop26:
 	VADDPD       Y10, Y9, Y9
 	LEAQ         32(R8)(CX*1), R8
 	DECQ         R9
-	JNZ          loop26
+	JNZ          loop29
 	VSUBPD       Y0, Y4, Y0
 	VSUBPD       Y1, Y4, Y3
 	VMULPD       Y3, Y0, Y3
@@ -651,7 +731,7 @@ loop26:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000080, SI
 	DECQ         DI
-	JNZ          loop24
+	JNZ          loop27
 	MOVQ         DX, FrancisArgs_Width+0(AX)
 	VZEROUPPER
 	RET
@@ -684,7 +764,7 @@ TEXT ·francisSweepAVX2F64(SB), NOSPLIT, $16-8
 	MOVQ   FrancisArgs_State+0(AX), SI
 	MOVQ   FrancisArgs_Blocks+0(AX), DI
 
-loop27:
+loop30:
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
 	ADDQ         8(SP), R8
@@ -726,7 +806,7 @@ loop27:
 	MOVQ         FrancisArgs_Columns+0(AX), R9
 	SUBQ         DX, R9
 
-loop28:
+loop31:
 	VMOVUPS      (R8), Y3
 	VMOVUPS      (R8)(CX*1), Y7
 	VMOVUPS      (R8)(CX*2), Y8
@@ -741,7 +821,7 @@ loop28:
 	VMOVUPS      Y8, (R8)(CX*2)
 	ADDQ         $0x20, R8
 	DECQ         R9
-	JNZ          loop28
+	JNZ          loop31
 	MOVQ         DX, R8
 	ADDQ         $0x04, R8
 	MOVQ         FrancisArgs_Width+0(AX), R9
@@ -751,9 +831,9 @@ loop28:
 	ADDQ         BX, R9
 	ADDQ         (SP), R9
 	TESTQ        R8, R8
-	JLE          skip29
+	JLE          skip32
 
-loop30:
+loop33:
 	VMOVUPS      (R9), Y3
 	VMOVUPS      32(R9), Y7
 	VMOVUPS      64(R9), Y8
@@ -768,17 +848,17 @@ loop30:
 	VMOVUPS      Y8, 64(R9)
 	ADDQ         CX, R9
 	DECQ         R8
-	JNZ          loop30
+	JNZ          loop33
 
-skip29:
+skip32:
 	MOVQ  FrancisArgs_Z+0(AX), R8
 	ADDQ  BX, R8
 	ADDQ  (SP), R8
 	MOVQ  FrancisArgs_Rows+0(AX), R9
 	TESTQ R9, R9
-	JLE   skip31
+	JLE   skip34
 
-loop32:
+loop35:
 	VMOVUPS      (R8), Y3
 	VMOVUPS      32(R8), Y7
 	VMOVUPS      64(R8), Y8
@@ -793,13 +873,13 @@ loop32:
 	VMOVUPS      Y8, 64(R8)
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop32
+	JNZ          loop35
 
-skip31:
+skip34:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000080, SI
 	DECQ         DI
-	JNZ          loop27
+	JNZ          loop30
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y0
 	INCQ         DX
@@ -813,14 +893,14 @@ skip31:
 	MOVQ         FrancisArgs_Width+0(AX), BX
 	SUBQ         $0x03, BX
 	TESTQ        BX, BX
-	JLE          skip33
+	JLE          skip36
 
-loop34:
+loop37:
 	MOVQ $0x00000000, SI
 	MOVQ FrancisArgs_State+0(AX), DI
 	MOVQ FrancisArgs_Blocks+0(AX), R8
 
-loop35:
+loop38:
 	MOVQ         FrancisArgs_H+0(AX), R9
 	ADDQ         SI, R9
 	ADDQ         8(SP), R9
@@ -872,7 +952,7 @@ loop35:
 	MOVQ         FrancisArgs_Columns+0(AX), R10
 	SUBQ         DX, R10
 
-loop36:
+loop39:
 	VMOVUPS      (R9), Y5
 	VMOVUPS      (R9)(CX*1), Y7
 	VMOVUPS      (R9)(CX*2), Y8
@@ -887,7 +967,7 @@ loop36:
 	VMOVUPS      Y8, (R9)(CX*2)
 	ADDQ         $0x20, R9
 	DECQ         R10
-	JNZ          loop36
+	JNZ          loop39
 	MOVQ         DX, R9
 	ADDQ         $0x04, R9
 	MOVQ         FrancisArgs_Width+0(AX), R10
@@ -897,9 +977,9 @@ loop36:
 	ADDQ         SI, R10
 	ADDQ         (SP), R10
 	TESTQ        R9, R9
-	JLE          skip37
+	JLE          skip40
 
-loop38:
+loop41:
 	VMOVUPS      (R10), Y5
 	VMOVUPS      32(R10), Y7
 	VMOVUPS      64(R10), Y8
@@ -914,17 +994,17 @@ loop38:
 	VMOVUPS      Y8, 64(R10)
 	ADDQ         CX, R10
 	DECQ         R9
-	JNZ          loop38
+	JNZ          loop41
 
-skip37:
+skip40:
 	MOVQ  FrancisArgs_Z+0(AX), R9
 	ADDQ  SI, R9
 	ADDQ  (SP), R9
 	MOVQ  FrancisArgs_Rows+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip39
+	JLE   skip42
 
-loop40:
+loop43:
 	VMOVUPS      (R9), Y5
 	VMOVUPS      32(R9), Y7
 	VMOVUPS      64(R9), Y8
@@ -939,13 +1019,13 @@ loop40:
 	VMOVUPS      Y8, 64(R9)
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop40
+	JNZ          loop43
 
-skip39:
+skip42:
 	ADDQ         FrancisArgs_Next+0(AX), SI
 	ADDQ         $0x00000080, DI
 	DECQ         R8
-	JNZ          loop35
+	JNZ          loop38
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y0
 	INCQ         DX
@@ -957,14 +1037,14 @@ skip39:
 	ADDQ         $0x20, SI
 	MOVQ         SI, 8(SP)
 	DECQ         BX
-	JNZ          loop34
+	JNZ          loop37
 
-skip33:
+skip36:
 	MOVQ $0x00000000, BX
 	MOVQ FrancisArgs_State+0(AX), SI
 	MOVQ FrancisArgs_Blocks+0(AX), DI
 
-loop41:
+loop44:
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
 	ADDQ         8(SP), R8
@@ -1006,7 +1086,7 @@ loop41:
 	MOVQ         FrancisArgs_Columns+0(AX), R9
 	SUBQ         DX, R9
 
-loop42:
+loop45:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      (R8)(CX*1), Y5
 	VMOVUPS      Y4, Y6
@@ -1017,7 +1097,7 @@ loop42:
 	VMOVUPS      Y5, (R8)(CX*1)
 	ADDQ         $0x20, R8
 	DECQ         R9
-	JNZ          loop42
+	JNZ          loop45
 	MOVQ         DX, R8
 	ADDQ         $0x04, R8
 	MOVQ         FrancisArgs_Width+0(AX), R9
@@ -1027,9 +1107,9 @@ loop42:
 	ADDQ         BX, R9
 	ADDQ         (SP), R9
 	TESTQ        R8, R8
-	JLE          skip43
+	JLE          skip46
 
-loop44:
+loop47:
 	VMOVUPS      (R9), Y4
 	VMOVUPS      32(R9), Y5
 	VMOVUPS      Y4, Y6
@@ -1040,17 +1120,17 @@ loop44:
 	VMOVUPS      Y5, 32(R9)
 	ADDQ         CX, R9
 	DECQ         R8
-	JNZ          loop44
+	JNZ          loop47
 
-skip43:
+skip46:
 	MOVQ  FrancisArgs_Z+0(AX), R8
 	ADDQ  BX, R8
 	ADDQ  (SP), R8
 	MOVQ  FrancisArgs_Rows+0(AX), R9
 	TESTQ R9, R9
-	JLE   skip45
+	JLE   skip48
 
-loop46:
+loop49:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VMOVUPS      Y4, Y6
@@ -1061,13 +1141,13 @@ loop46:
 	VMOVUPS      Y5, 32(R8)
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop46
+	JNZ          loop49
 
-skip45:
+skip48:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000080, SI
 	DECQ         DI
-	JNZ          loop41
+	JNZ          loop44
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VADDPD       Y1, Y0, Y0
 	INCQ         DX
@@ -1087,6 +1167,72 @@ GLOBL bits7fe0000000000000_64<>(SB), RODATA|NOPTR, $8
 DATA bits7ff0000000000000_64<>+0(SB)/8, $0x7ff0000000000000
 GLOBL bits7ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 
+// func francisReflectRowsAVX2F64(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·francisReflectRowsAVX2F64(SB), NOSPLIT, $0-48
+	MOVQ         down+16(FP), AX
+	MOVQ         n+0(FP), CX
+	MOVQ         x+8(FP), DX
+	VBROADCASTSD tau+24(FP), Y0
+	VBROADCASTSD v1+32(FP), Y1
+	VBROADCASTSD v2+40(FP), Y2
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y2, Y0, Y4
+	CMPQ         CX, $0x04
+	JLT          skip50
+
+chunk51:
+	VMOVUPS      (DX), Y5
+	VMOVUPS      (DX)(AX*1), Y6
+	VMOVUPS      (DX)(AX*2), Y7
+	VMOVUPS      Y5, Y8
+	VFMADD231PD  Y6, Y1, Y8
+	VFMADD231PD  Y7, Y2, Y8
+	VFNMADD231PD Y8, Y0, Y5
+	VMOVUPS      Y5, (DX)
+	VFNMADD231PD Y8, Y3, Y6
+	VMOVUPS      Y6, (DX)(AX*1)
+	VFNMADD231PD Y8, Y4, Y7
+	VMOVUPS      Y7, (DX)(AX*2)
+	ADDQ         $0x20, DX
+	SUBQ         $0x04, CX
+	CMPQ         CX, $0x04
+	JGE          chunk51
+
+skip50:
+	TESTQ        CX, CX
+	JEQ          skip52
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Y5
+	VMOVUPS      iota_64<>+0(SB), Y6
+	VPCMPGTQ     Y6, Y5, Y5
+	VMASKMOVPD   (DX), Y5, Y6
+	VMASKMOVPD   (DX)(AX*1), Y5, Y7
+	VMASKMOVPD   (DX)(AX*2), Y5, Y8
+	VMOVUPS      Y6, Y9
+	VFMADD231PD  Y7, Y1, Y9
+	VFMADD231PD  Y8, Y2, Y9
+	VFNMADD231PD Y9, Y0, Y6
+	VMASKMOVPD   Y6, Y5, (DX)
+	VFNMADD231PD Y9, Y3, Y7
+	VMASKMOVPD   Y7, Y5, (DX)(AX*1)
+	VFNMADD231PD Y9, Y4, Y8
+	VMASKMOVPD   Y8, Y5, (DX)(AX*2)
+
+skip52:
+	VZEROUPPER
+	RET
+
+DATA iota_64<>+0(SB)/8, $0x0000000000000000
+DATA iota_64<>+8(SB)/8, $0x0000000000000001
+DATA iota_64<>+16(SB)/8, $0x0000000000000002
+DATA iota_64<>+24(SB)/8, $0x0000000000000003
+DATA iota_64<>+32(SB)/8, $0x0000000000000004
+DATA iota_64<>+40(SB)/8, $0x0000000000000005
+DATA iota_64<>+48(SB)/8, $0x0000000000000006
+DATA iota_64<>+56(SB)/8, $0x0000000000000007
+GLOBL iota_64<>(SB), RODATA|NOPTR, $64
+
 // func francisDeflateAVX512F32(args *FrancisArgs)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·francisDeflateAVX512F32(SB), NOSPLIT, $0-8
@@ -1097,7 +1243,7 @@ TEXT ·francisDeflateAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ FrancisArgs_State+0(AX), SI
 	MOVQ FrancisArgs_Blocks+0(AX), DI
 
-loop47:
+loop53:
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
@@ -1110,7 +1256,7 @@ loop47:
 	MOVQ         FrancisArgs_Width+0(AX), R10
 	SUBQ         $0x01, R10
 
-loop48:
+loop54:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
 	VXORPS       Z7, Z7, Z7
 	VBROADCASTSS bits34000000_32<>+0(SB), Z8
@@ -1153,7 +1299,7 @@ loop48:
 	INCQ         R9
 	LEAQ         64(R8)(CX*1), R8
 	DECQ         R10
-	JNZ          loop48
+	JNZ          loop54
 	VMOVUPS      Z3, (SI)
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
@@ -1166,7 +1312,7 @@ loop48:
 	MOVQ         FrancisArgs_Width+0(AX), R9
 	SUBQ         $0x02, R9
 
-loop49:
+loop55:
 	VCMPPS       $0x00, Z3, Z9, K1
 	VBLENDMPS    (R8), Z4, K1, Z4
 	VBLENDMPS    64(R8), Z5, K1, Z5
@@ -1177,7 +1323,7 @@ loop49:
 	VADDPS       Z10, Z9, Z9
 	LEAQ         64(R8)(CX*1), R8
 	DECQ         R9
-	JNZ          loop49
+	JNZ          loop55
 	VSUBPS       Z0, Z4, Z0
 	VSUBPS       Z1, Z4, Z3
 	VMULPS       Z3, Z0, Z3
@@ -1193,7 +1339,7 @@ loop49:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000100, SI
 	DECQ         DI
-	JNZ          loop47
+	JNZ          loop53
 	MOVQ         DX, FrancisArgs_Width+0(AX)
 	VZEROUPPER
 	RET
@@ -1211,7 +1357,7 @@ TEXT ·francisSweepAVX512F32(SB), NOSPLIT, $16-8
 	MOVQ   FrancisArgs_State+0(AX), SI
 	MOVQ   FrancisArgs_Blocks+0(AX), DI
 
-loop50:
+loop56:
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
 	ADDQ         8(SP), R8
@@ -1253,7 +1399,7 @@ loop50:
 	MOVQ         FrancisArgs_Columns+0(AX), R9
 	SUBQ         DX, R9
 
-loop51:
+loop57:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      (R8)(CX*1), Z24
 	VMOVUPS      (R8)(CX*2), Z25
@@ -1268,7 +1414,7 @@ loop51:
 	VMOVUPS      Z25, (R8)(CX*2)
 	ADDQ         $0x40, R8
 	DECQ         R9
-	JNZ          loop51
+	JNZ          loop57
 	MOVQ         DX, R8
 	ADDQ         $0x04, R8
 	MOVQ         FrancisArgs_Width+0(AX), R9
@@ -1278,9 +1424,9 @@ loop51:
 	ADDQ         BX, R9
 	ADDQ         (SP), R9
 	TESTQ        R8, R8
-	JLE          skip52
+	JLE          skip58
 
-loop53:
+loop59:
 	VMOVUPS      (R9), Z6
 	VMOVUPS      64(R9), Z24
 	VMOVUPS      128(R9), Z25
@@ -1295,17 +1441,17 @@ loop53:
 	VMOVUPS      Z25, 128(R9)
 	ADDQ         CX, R9
 	DECQ         R8
-	JNZ          loop53
+	JNZ          loop59
 
-skip52:
+skip58:
 	MOVQ  FrancisArgs_Z+0(AX), R8
 	ADDQ  BX, R8
 	ADDQ  (SP), R8
 	MOVQ  FrancisArgs_Rows+0(AX), R9
 	TESTQ R9, R9
-	JLE   skip54
+	JLE   skip60
 
-loop55:
+loop61:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z24
 	VMOVUPS      128(R8), Z25
@@ -1320,13 +1466,13 @@ loop55:
 	VMOVUPS      Z25, 128(R8)
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop55
+	JNZ          loop61
 
-skip54:
+skip60:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000100, SI
 	DECQ         DI
-	JNZ          loop50
+	JNZ          loop56
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VADDPS       Z1, Z0, Z0
 	INCQ         DX
@@ -1340,14 +1486,14 @@ skip54:
 	MOVQ         FrancisArgs_Width+0(AX), BX
 	SUBQ         $0x03, BX
 	TESTQ        BX, BX
-	JLE          skip56
+	JLE          skip62
 
-loop57:
+loop63:
 	MOVQ $0x00000000, SI
 	MOVQ FrancisArgs_State+0(AX), DI
 	MOVQ FrancisArgs_Blocks+0(AX), R8
 
-loop58:
+loop64:
 	MOVQ         FrancisArgs_H+0(AX), R9
 	ADDQ         SI, R9
 	ADDQ         8(SP), R9
@@ -1399,7 +1545,7 @@ loop58:
 	MOVQ         FrancisArgs_Columns+0(AX), R10
 	SUBQ         DX, R10
 
-loop59:
+loop65:
 	VMOVUPS      (R9), Z2
 	VMOVUPS      (R9)(CX*1), Z4
 	VMOVUPS      (R9)(CX*2), Z5
@@ -1414,7 +1560,7 @@ loop59:
 	VMOVUPS      Z5, (R9)(CX*2)
 	ADDQ         $0x40, R9
 	DECQ         R10
-	JNZ          loop59
+	JNZ          loop65
 	MOVQ         DX, R9
 	ADDQ         $0x04, R9
 	MOVQ         FrancisArgs_Width+0(AX), R10
@@ -1424,9 +1570,9 @@ loop59:
 	ADDQ         SI, R10
 	ADDQ         (SP), R10
 	TESTQ        R9, R9
-	JLE          skip60
+	JLE          skip66
 
-loop61:
+loop67:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z4
 	VMOVUPS      128(R10), Z5
@@ -1441,17 +1587,17 @@ loop61:
 	VMOVUPS      Z5, 128(R10)
 	ADDQ         CX, R10
 	DECQ         R9
-	JNZ          loop61
+	JNZ          loop67
 
-skip60:
+skip66:
 	MOVQ  FrancisArgs_Z+0(AX), R9
 	ADDQ  SI, R9
 	ADDQ  (SP), R9
 	MOVQ  FrancisArgs_Rows+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip62
+	JLE   skip68
 
-loop63:
+loop69:
 	VMOVUPS      (R9), Z2
 	VMOVUPS      64(R9), Z4
 	VMOVUPS      128(R9), Z5
@@ -1466,13 +1612,13 @@ loop63:
 	VMOVUPS      Z5, 128(R9)
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop63
+	JNZ          loop69
 
-skip62:
+skip68:
 	ADDQ         FrancisArgs_Next+0(AX), SI
 	ADDQ         $0x00000100, DI
 	DECQ         R8
-	JNZ          loop58
+	JNZ          loop64
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VADDPS       Z1, Z0, Z0
 	INCQ         DX
@@ -1484,14 +1630,14 @@ skip62:
 	ADDQ         $0x40, SI
 	MOVQ         SI, 8(SP)
 	DECQ         BX
-	JNZ          loop57
+	JNZ          loop63
 
-skip56:
+skip62:
 	MOVQ $0x00000000, BX
 	MOVQ FrancisArgs_State+0(AX), SI
 	MOVQ FrancisArgs_Blocks+0(AX), DI
 
-loop64:
+loop70:
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
 	ADDQ         8(SP), R8
@@ -1533,7 +1679,7 @@ loop64:
 	MOVQ         FrancisArgs_Columns+0(AX), R9
 	SUBQ         DX, R9
 
-loop65:
+loop71:
 	VMOVUPS      (R8), Z2
 	VMOVUPS      (R8)(CX*1), Z3
 	VMOVUPS      Z2, Z4
@@ -1544,7 +1690,7 @@ loop65:
 	VMOVUPS      Z3, (R8)(CX*1)
 	ADDQ         $0x40, R8
 	DECQ         R9
-	JNZ          loop65
+	JNZ          loop71
 	MOVQ         DX, R8
 	ADDQ         $0x04, R8
 	MOVQ         FrancisArgs_Width+0(AX), R9
@@ -1554,9 +1700,9 @@ loop65:
 	ADDQ         BX, R9
 	ADDQ         (SP), R9
 	TESTQ        R8, R8
-	JLE          skip66
+	JLE          skip72
 
-loop67:
+loop73:
 	VMOVUPS      (R9), Z2
 	VMOVUPS      64(R9), Z3
 	VMOVUPS      Z2, Z4
@@ -1567,17 +1713,17 @@ loop67:
 	VMOVUPS      Z3, 64(R9)
 	ADDQ         CX, R9
 	DECQ         R8
-	JNZ          loop67
+	JNZ          loop73
 
-skip66:
+skip72:
 	MOVQ  FrancisArgs_Z+0(AX), R8
 	ADDQ  BX, R8
 	ADDQ  (SP), R8
 	MOVQ  FrancisArgs_Rows+0(AX), R9
 	TESTQ R9, R9
-	JLE   skip68
+	JLE   skip74
 
-loop69:
+loop75:
 	VMOVUPS      (R8), Z2
 	VMOVUPS      64(R8), Z3
 	VMOVUPS      Z2, Z4
@@ -1588,13 +1734,13 @@ loop69:
 	VMOVUPS      Z3, 64(R8)
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop69
+	JNZ          loop75
 
-skip68:
+skip74:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000100, SI
 	DECQ         DI
-	JNZ          loop64
+	JNZ          loop70
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VADDPS       Z1, Z0, Z0
 	INCQ         DX
@@ -1608,6 +1754,68 @@ skip68:
 	VZEROUPPER
 	RET
 
+// func francisReflectRowsAVX512F32(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+// Requires: AVX, AVX512F
+TEXT ·francisReflectRowsAVX512F32(SB), NOSPLIT, $0-48
+	MOVQ         down+16(FP), AX
+	MOVQ         n+0(FP), CX
+	MOVQ         x+8(FP), DX
+	VXORPS       X0, X0, X0
+	VCVTSD2SS    tau+24(FP), X0, X0
+	VBROADCASTSS X0, Z0
+	VXORPS       X1, X1, X1
+	VCVTSD2SS    v1+32(FP), X1, X1
+	VBROADCASTSS X1, Z1
+	VXORPS       X2, X2, X2
+	VCVTSD2SS    v2+40(FP), X2, X2
+	VBROADCASTSS X2, Z2
+	VMULPS       Z1, Z0, Z3
+	VMULPS       Z2, Z0, Z4
+	CMPQ         CX, $0x10
+	JLT          skip76
+
+chunk77:
+	VMOVUPS      (DX), Z5
+	VMOVUPS      (DX)(AX*1), Z6
+	VMOVUPS      (DX)(AX*2), Z7
+	VMOVUPS      Z5, Z8
+	VFMADD231PS  Z6, Z1, Z8
+	VFMADD231PS  Z7, Z2, Z8
+	VFNMADD231PS Z8, Z0, Z5
+	VMOVUPS      Z5, (DX)
+	VFNMADD231PS Z8, Z3, Z6
+	VMOVUPS      Z6, (DX)(AX*1)
+	VFNMADD231PS Z8, Z4, Z7
+	VMOVUPS      Z7, (DX)(AX*2)
+	ADDQ         $0x40, DX
+	SUBQ         $0x10, CX
+	CMPQ         CX, $0x10
+	JGE          chunk77
+
+skip76:
+	TESTQ        CX, CX
+	JEQ          skip78
+	VMOVQ        CX, X5
+	VBROADCASTSS X5, Z5
+	VMOVUPS      iota_32<>+0(SB), Z6
+	VPCMPGTD     Z6, Z5, K1
+	VMOVUPS.Z    (DX), K1, Z5
+	VMOVUPS.Z    (DX)(AX*1), K1, Z6
+	VMOVUPS.Z    (DX)(AX*2), K1, Z7
+	VMOVUPS      Z5, Z8
+	VFMADD231PS  Z6, Z1, Z8
+	VFMADD231PS  Z7, Z2, Z8
+	VFNMADD231PS Z8, Z0, Z5
+	VMOVUPS      Z5, K1, (DX)
+	VFNMADD231PS Z8, Z3, Z6
+	VMOVUPS      Z6, K1, (DX)(AX*1)
+	VFNMADD231PS Z8, Z4, Z7
+	VMOVUPS      Z7, K1, (DX)(AX*2)
+
+skip78:
+	VZEROUPPER
+	RET
+
 // func francisDeflateAVX512F64(args *FrancisArgs)
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·francisDeflateAVX512F64(SB), NOSPLIT, $0-8
@@ -1618,7 +1826,7 @@ TEXT ·francisDeflateAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ FrancisArgs_State+0(AX), SI
 	MOVQ FrancisArgs_Blocks+0(AX), DI
 
-loop70:
+loop79:
 	VXORPS       Z0, Z0, Z0
 	VXORPS       Z1, Z1, Z1
 	VXORPS       Z2, Z2, Z2
@@ -1631,7 +1839,7 @@ loop70:
 	MOVQ         FrancisArgs_Width+0(AX), R10
 	SUBQ         $0x01, R10
 
-loop71:
+loop80:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
 	VXORPS       Z7, Z7, Z7
 	VBROADCASTSD bits3cb0000000000000_64<>+0(SB), Z8
@@ -1674,7 +1882,7 @@ loop71:
 	INCQ         R9
 	LEAQ         64(R8)(CX*1), R8
 	DECQ         R10
-	JNZ          loop71
+	JNZ          loop80
 	VMOVUPS      Z3, (SI)
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
@@ -1687,7 +1895,7 @@ loop71:
 	MOVQ         FrancisArgs_Width+0(AX), R9
 	SUBQ         $0x02, R9
 
-loop72:
+loop81:
 	VCMPPD       $0x00, Z3, Z9, K1
 	VBLENDMPD    (R8), Z4, K1, Z4
 	VBLENDMPD    64(R8), Z5, K1, Z5
@@ -1698,7 +1906,7 @@ loop72:
 	VADDPD       Z10, Z9, Z9
 	LEAQ         64(R8)(CX*1), R8
 	DECQ         R9
-	JNZ          loop72
+	JNZ          loop81
 	VSUBPD       Z0, Z4, Z0
 	VSUBPD       Z1, Z4, Z3
 	VMULPD       Z3, Z0, Z3
@@ -1714,7 +1922,7 @@ loop72:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000100, SI
 	DECQ         DI
-	JNZ          loop70
+	JNZ          loop79
 	MOVQ         DX, FrancisArgs_Width+0(AX)
 	VZEROUPPER
 	RET
@@ -1732,7 +1940,7 @@ TEXT ·francisSweepAVX512F64(SB), NOSPLIT, $16-8
 	MOVQ   FrancisArgs_State+0(AX), SI
 	MOVQ   FrancisArgs_Blocks+0(AX), DI
 
-loop73:
+loop82:
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
 	ADDQ         8(SP), R8
@@ -1774,7 +1982,7 @@ loop73:
 	MOVQ         FrancisArgs_Columns+0(AX), R9
 	SUBQ         DX, R9
 
-loop74:
+loop83:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      (R8)(CX*1), Z24
 	VMOVUPS      (R8)(CX*2), Z25
@@ -1789,7 +1997,7 @@ loop74:
 	VMOVUPS      Z25, (R8)(CX*2)
 	ADDQ         $0x40, R8
 	DECQ         R9
-	JNZ          loop74
+	JNZ          loop83
 	MOVQ         DX, R8
 	ADDQ         $0x04, R8
 	MOVQ         FrancisArgs_Width+0(AX), R9
@@ -1799,9 +2007,9 @@ loop74:
 	ADDQ         BX, R9
 	ADDQ         (SP), R9
 	TESTQ        R8, R8
-	JLE          skip75
+	JLE          skip84
 
-loop76:
+loop85:
 	VMOVUPS      (R9), Z6
 	VMOVUPS      64(R9), Z24
 	VMOVUPS      128(R9), Z25
@@ -1816,17 +2024,17 @@ loop76:
 	VMOVUPS      Z25, 128(R9)
 	ADDQ         CX, R9
 	DECQ         R8
-	JNZ          loop76
+	JNZ          loop85
 
-skip75:
+skip84:
 	MOVQ  FrancisArgs_Z+0(AX), R8
 	ADDQ  BX, R8
 	ADDQ  (SP), R8
 	MOVQ  FrancisArgs_Rows+0(AX), R9
 	TESTQ R9, R9
-	JLE   skip77
+	JLE   skip86
 
-loop78:
+loop87:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z24
 	VMOVUPS      128(R8), Z25
@@ -1841,13 +2049,13 @@ loop78:
 	VMOVUPS      Z25, 128(R8)
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop78
+	JNZ          loop87
 
-skip77:
+skip86:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000100, SI
 	DECQ         DI
-	JNZ          loop73
+	JNZ          loop82
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z0
 	INCQ         DX
@@ -1861,14 +2069,14 @@ skip77:
 	MOVQ         FrancisArgs_Width+0(AX), BX
 	SUBQ         $0x03, BX
 	TESTQ        BX, BX
-	JLE          skip79
+	JLE          skip88
 
-loop80:
+loop89:
 	MOVQ $0x00000000, SI
 	MOVQ FrancisArgs_State+0(AX), DI
 	MOVQ FrancisArgs_Blocks+0(AX), R8
 
-loop81:
+loop90:
 	MOVQ         FrancisArgs_H+0(AX), R9
 	ADDQ         SI, R9
 	ADDQ         8(SP), R9
@@ -1920,7 +2128,7 @@ loop81:
 	MOVQ         FrancisArgs_Columns+0(AX), R10
 	SUBQ         DX, R10
 
-loop82:
+loop91:
 	VMOVUPS      (R9), Z2
 	VMOVUPS      (R9)(CX*1), Z4
 	VMOVUPS      (R9)(CX*2), Z5
@@ -1935,7 +2143,7 @@ loop82:
 	VMOVUPS      Z5, (R9)(CX*2)
 	ADDQ         $0x40, R9
 	DECQ         R10
-	JNZ          loop82
+	JNZ          loop91
 	MOVQ         DX, R9
 	ADDQ         $0x04, R9
 	MOVQ         FrancisArgs_Width+0(AX), R10
@@ -1945,9 +2153,9 @@ loop82:
 	ADDQ         SI, R10
 	ADDQ         (SP), R10
 	TESTQ        R9, R9
-	JLE          skip83
+	JLE          skip92
 
-loop84:
+loop93:
 	VMOVUPS      (R10), Z2
 	VMOVUPS      64(R10), Z4
 	VMOVUPS      128(R10), Z5
@@ -1962,17 +2170,17 @@ loop84:
 	VMOVUPS      Z5, 128(R10)
 	ADDQ         CX, R10
 	DECQ         R9
-	JNZ          loop84
+	JNZ          loop93
 
-skip83:
+skip92:
 	MOVQ  FrancisArgs_Z+0(AX), R9
 	ADDQ  SI, R9
 	ADDQ  (SP), R9
 	MOVQ  FrancisArgs_Rows+0(AX), R10
 	TESTQ R10, R10
-	JLE   skip85
+	JLE   skip94
 
-loop86:
+loop95:
 	VMOVUPS      (R9), Z2
 	VMOVUPS      64(R9), Z4
 	VMOVUPS      128(R9), Z5
@@ -1987,13 +2195,13 @@ loop86:
 	VMOVUPS      Z5, 128(R9)
 	ADDQ         CX, R9
 	DECQ         R10
-	JNZ          loop86
+	JNZ          loop95
 
-skip85:
+skip94:
 	ADDQ         FrancisArgs_Next+0(AX), SI
 	ADDQ         $0x00000100, DI
 	DECQ         R8
-	JNZ          loop81
+	JNZ          loop90
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z0
 	INCQ         DX
@@ -2005,14 +2213,14 @@ skip85:
 	ADDQ         $0x40, SI
 	MOVQ         SI, 8(SP)
 	DECQ         BX
-	JNZ          loop80
+	JNZ          loop89
 
-skip79:
+skip88:
 	MOVQ $0x00000000, BX
 	MOVQ FrancisArgs_State+0(AX), SI
 	MOVQ FrancisArgs_Blocks+0(AX), DI
 
-loop87:
+loop96:
 	MOVQ         FrancisArgs_H+0(AX), R8
 	ADDQ         BX, R8
 	ADDQ         8(SP), R8
@@ -2054,7 +2262,7 @@ loop87:
 	MOVQ         FrancisArgs_Columns+0(AX), R9
 	SUBQ         DX, R9
 
-loop88:
+loop97:
 	VMOVUPS      (R8), Z2
 	VMOVUPS      (R8)(CX*1), Z3
 	VMOVUPS      Z2, Z4
@@ -2065,7 +2273,7 @@ loop88:
 	VMOVUPS      Z3, (R8)(CX*1)
 	ADDQ         $0x40, R8
 	DECQ         R9
-	JNZ          loop88
+	JNZ          loop97
 	MOVQ         DX, R8
 	ADDQ         $0x04, R8
 	MOVQ         FrancisArgs_Width+0(AX), R9
@@ -2075,9 +2283,9 @@ loop88:
 	ADDQ         BX, R9
 	ADDQ         (SP), R9
 	TESTQ        R8, R8
-	JLE          skip89
+	JLE          skip98
 
-loop90:
+loop99:
 	VMOVUPS      (R9), Z2
 	VMOVUPS      64(R9), Z3
 	VMOVUPS      Z2, Z4
@@ -2088,17 +2296,17 @@ loop90:
 	VMOVUPS      Z3, 64(R9)
 	ADDQ         CX, R9
 	DECQ         R8
-	JNZ          loop90
+	JNZ          loop99
 
-skip89:
+skip98:
 	MOVQ  FrancisArgs_Z+0(AX), R8
 	ADDQ  BX, R8
 	ADDQ  (SP), R8
 	MOVQ  FrancisArgs_Rows+0(AX), R9
 	TESTQ R9, R9
-	JLE   skip91
+	JLE   skip100
 
-loop92:
+loop101:
 	VMOVUPS      (R8), Z2
 	VMOVUPS      64(R8), Z3
 	VMOVUPS      Z2, Z4
@@ -2109,13 +2317,13 @@ loop92:
 	VMOVUPS      Z3, 64(R8)
 	ADDQ         CX, R8
 	DECQ         R9
-	JNZ          loop92
+	JNZ          loop101
 
-skip91:
+skip100:
 	ADDQ         FrancisArgs_Next+0(AX), BX
 	ADDQ         $0x00000100, SI
 	DECQ         DI
-	JNZ          loop87
+	JNZ          loop96
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VADDPD       Z1, Z0, Z0
 	INCQ         DX
@@ -2126,5 +2334,61 @@ skip91:
 	ADDQ         CX, AX
 	ADDQ         $0x40, AX
 	MOVQ         AX, 8(SP)
+	VZEROUPPER
+	RET
+
+// func francisReflectRowsAVX512F64(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+// Requires: AVX, AVX512F
+TEXT ·francisReflectRowsAVX512F64(SB), NOSPLIT, $0-48
+	MOVQ         down+16(FP), AX
+	MOVQ         n+0(FP), CX
+	MOVQ         x+8(FP), DX
+	VBROADCASTSD tau+24(FP), Z0
+	VBROADCASTSD v1+32(FP), Z1
+	VBROADCASTSD v2+40(FP), Z2
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z2, Z0, Z4
+	CMPQ         CX, $0x08
+	JLT          skip102
+
+chunk103:
+	VMOVUPS      (DX), Z5
+	VMOVUPS      (DX)(AX*1), Z6
+	VMOVUPS      (DX)(AX*2), Z7
+	VMOVUPS      Z5, Z8
+	VFMADD231PD  Z6, Z1, Z8
+	VFMADD231PD  Z7, Z2, Z8
+	VFNMADD231PD Z8, Z0, Z5
+	VMOVUPS      Z5, (DX)
+	VFNMADD231PD Z8, Z3, Z6
+	VMOVUPS      Z6, (DX)(AX*1)
+	VFNMADD231PD Z8, Z4, Z7
+	VMOVUPS      Z7, (DX)(AX*2)
+	ADDQ         $0x40, DX
+	SUBQ         $0x08, CX
+	CMPQ         CX, $0x08
+	JGE          chunk103
+
+skip102:
+	TESTQ        CX, CX
+	JEQ          skip104
+	VMOVQ        CX, X5
+	VBROADCASTSD X5, Z5
+	VMOVUPS      iota_64<>+0(SB), Z6
+	VPCMPGTQ     Z6, Z5, K1
+	VMOVUPD.Z    (DX), K1, Z5
+	VMOVUPD.Z    (DX)(AX*1), K1, Z6
+	VMOVUPD.Z    (DX)(AX*2), K1, Z7
+	VMOVUPS      Z5, Z8
+	VFMADD231PD  Z6, Z1, Z8
+	VFMADD231PD  Z7, Z2, Z8
+	VFNMADD231PD Z8, Z0, Z5
+	VMOVUPD      Z5, K1, (DX)
+	VFNMADD231PD Z8, Z3, Z6
+	VMOVUPD      Z6, K1, (DX)(AX*1)
+	VFNMADD231PD Z8, Z4, Z7
+	VMOVUPD      Z7, K1, (DX)(AX*2)
+
+skip104:
 	VZEROUPPER
 	RET

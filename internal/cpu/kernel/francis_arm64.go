@@ -8,6 +8,10 @@ func francisDeflateNEONF32(args *FrancisArgs)
 
 func francisSweepNEONF32(args *FrancisArgs)
 
+func francisReflectRowsNEONF32(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+
 func francisDeflateNEONF64(args *FrancisArgs)
 
 func francisSweepNEONF64(args *FrancisArgs)
+
+func francisReflectRowsNEONF64(n int, x *byte, down int, tau float64, v1 float64, v2 float64)

@@ -15,7 +15,7 @@ TEXT ·francisDeflateNEONF32(SB), NOSPLIT, $0-8
 	MOVD FrancisArgs_State+0(R1), R5
 	MOVD FrancisArgs_Blocks+0(R1), R6
 
-loop93:
+loop105:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -33,7 +33,7 @@ loop93:
 	MOVD FrancisArgs_Width+0(R1), R9
 	SUB $1, R9, R9
 
-loop94:
+loop106:
 	FMOVQ 16(R0), F11
 	VMOVI $0, V12.B16
 	FMOVQ 32(R0), F13
@@ -131,7 +131,7 @@ loop94:
 	ADD $1, R8, R8
 	MOVD $32(R10), R7
 	SUBS $1, R9
-	BNE loop94
+	BNE loop106
 	FSTPQ (F6, F7), 0(R5)
 	MOVD FrancisArgs_H+0(R1), R7
 	ADD R4, R7, R7
@@ -149,7 +149,7 @@ loop94:
 	MOVD FrancisArgs_Width+0(R1), R8
 	SUB $2, R8, R8
 
-loop95:
+loop107:
 	WORD $0x4e26e653 // fcmeq v19.4s, v18.4s, v6.4s
 	WORD $0x4e27e654 // fcmeq v20.4s, v18.4s, v7.4s
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
@@ -178,7 +178,7 @@ loop95:
 	WORD $0x4e33d652 // fadd v18.4s, v18.4s, v19.4s
 	MOVD $32(R9), R7
 	SUBS $1, R8
-	BNE loop95
+	BNE loop107
 	WORD $0x4ea0d500 // fsub v0.4s, v8.4s, v0.4s
 	WORD $0x4ea1d521 // fsub v1.4s, v9.4s, v1.4s
 	WORD $0x4ea2d506 // fsub v6.4s, v8.4s, v2.4s
@@ -204,7 +204,7 @@ loop95:
 	ADD R7, R4, R4
 	ADD $128, R5, R5
 	SUBS $1, R6
-	BNE loop93
+	BNE loop105
 	MOVD R3, FrancisArgs_Width+0(R1)
 	RET
 
@@ -223,7 +223,7 @@ TEXT ·francisSweepNEONF32(SB), NOSPLIT, $32-8
 	MOVD FrancisArgs_State+0(R1), R5
 	MOVD FrancisArgs_Blocks+0(R1), R6
 
-loop96:
+loop108:
 	MOVD FrancisArgs_H+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 24(RSP), R8
@@ -321,7 +321,7 @@ loop96:
 	MOVD FrancisArgs_Columns+0(R1), R8
 	SUB R3, R8, R8
 
-loop97:
+loop109:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	ADD R2<<0, R7, R9
@@ -347,7 +347,7 @@ loop97:
 	FSTPQ (F15, F16), 0(R10)
 	ADD $32, R7, R7
 	SUBS $1, R8
-	BNE loop97
+	BNE loop109
 	ADD $4, R3, R7
 	MOVD FrancisArgs_Width+0(R1), R8
 	CMP R8, R7
@@ -357,9 +357,9 @@ loop97:
 	MOVD 16(RSP), R9
 	ADD R9, R8, R8
 	TST R7, R7
-	BLE skip98
+	BLE skip110
 
-loop99:
+loop111:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -383,18 +383,18 @@ loop99:
 	FSTPQ (F15, F16), 64(R8)
 	ADD R2, R8, R8
 	SUBS $1, R7
-	BNE loop99
+	BNE loop111
 
-skip98:
+skip110:
 	MOVD FrancisArgs_Z+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 16(RSP), R8
 	ADD R8, R7, R7
 	MOVD FrancisArgs_Rows+0(R1), R8
 	TST R8, R8
-	BLE skip100
+	BLE skip112
 
-loop101:
+loop113:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200ea // ldur q10, [x7, #32]
@@ -418,14 +418,14 @@ loop101:
 	FSTPQ (F15, F16), 64(R7)
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop101
+	BNE loop113
 
-skip100:
+skip112:
 	MOVD FrancisArgs_Next+0(R1), R7
 	ADD R7, R4, R4
 	ADD $128, R5, R5
 	SUBS $1, R6
-	BNE loop96
+	BNE loop108
 	FMOVQ 64(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD $1, R3, R3
@@ -439,14 +439,14 @@ skip100:
 	MOVD FrancisArgs_Width+0(R1), R4
 	SUB $3, R4, R4
 	TST R4, R4
-	BLE skip102
+	BLE skip114
 
-loop103:
+loop115:
 	MOVD $0, R5
 	MOVD FrancisArgs_State+0(R1), R6
 	MOVD FrancisArgs_Blocks+0(R1), R7
 
-loop104:
+loop116:
 	MOVD FrancisArgs_H+0(R1), R8
 	ADD R5, R8, R8
 	MOVD 24(RSP), R9
@@ -569,7 +569,7 @@ loop104:
 	MOVD FrancisArgs_Columns+0(R1), R9
 	SUB R3, R9, R9
 
-loop105:
+loop117:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc1010a // ldur q10, [x8, #16]
 	ADD R2<<0, R8, R10
@@ -595,7 +595,7 @@ loop105:
 	FSTPQ (F15, F16), 0(R11)
 	ADD $32, R8, R8
 	SUBS $1, R9
-	BNE loop105
+	BNE loop117
 	ADD $4, R3, R8
 	MOVD FrancisArgs_Width+0(R1), R9
 	CMP R9, R8
@@ -605,9 +605,9 @@ loop105:
 	MOVD 16(RSP), R10
 	ADD R10, R9, R9
 	TST R8, R8
-	BLE skip106
+	BLE skip118
 
-loop107:
+loop119:
 	WORD $0x3cc00123 // ldur q3, [x9, #0]
 	WORD $0x3cc1012a // ldur q10, [x9, #16]
 	WORD $0x3cc2012b // ldur q11, [x9, #32]
@@ -631,18 +631,18 @@ loop107:
 	FSTPQ (F15, F16), 64(R9)
 	ADD R2, R9, R9
 	SUBS $1, R8
-	BNE loop107
+	BNE loop119
 
-skip106:
+skip118:
 	MOVD FrancisArgs_Z+0(R1), R8
 	ADD R5, R8, R8
 	MOVD 16(RSP), R9
 	ADD R9, R8, R8
 	MOVD FrancisArgs_Rows+0(R1), R9
 	TST R9, R9
-	BLE skip108
+	BLE skip120
 
-loop109:
+loop121:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc1010a // ldur q10, [x8, #16]
 	WORD $0x3cc2010b // ldur q11, [x8, #32]
@@ -666,14 +666,14 @@ loop109:
 	FSTPQ (F15, F16), 64(R8)
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop109
+	BNE loop121
 
-skip108:
+skip120:
 	MOVD FrancisArgs_Next+0(R1), R8
 	ADD R8, R5, R5
 	ADD $128, R6, R6
 	SUBS $1, R7
-	BNE loop104
+	BNE loop116
 	FMOVQ 64(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD $1, R3, R3
@@ -685,14 +685,14 @@ skip108:
 	ADD $32, R5, R5
 	MOVD R5, 24(RSP)
 	SUBS $1, R4
-	BNE loop103
+	BNE loop115
 
-skip102:
+skip114:
 	MOVD $0, R4
 	MOVD FrancisArgs_State+0(R1), R5
 	MOVD FrancisArgs_Blocks+0(R1), R6
 
-loop110:
+loop122:
 	MOVD FrancisArgs_H+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 24(RSP), R8
@@ -787,7 +787,7 @@ loop110:
 	MOVD FrancisArgs_Columns+0(R1), R8
 	SUB R3, R8, R8
 
-loop111:
+loop123:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	ADD R2<<0, R7, R9
@@ -805,7 +805,7 @@ loop111:
 	FSTPQ (F7, F8), 0(R9)
 	ADD $32, R7, R7
 	SUBS $1, R8
-	BNE loop111
+	BNE loop123
 	ADD $4, R3, R7
 	MOVD FrancisArgs_Width+0(R1), R8
 	CMP R8, R7
@@ -815,9 +815,9 @@ loop111:
 	MOVD 16(RSP), R9
 	ADD R9, R8, R8
 	TST R7, R7
-	BLE skip112
+	BLE skip124
 
-loop113:
+loop125:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20107 // ldur q7, [x8, #32]
@@ -834,18 +834,18 @@ loop113:
 	FSTPQ (F7, F8), 32(R8)
 	ADD R2, R8, R8
 	SUBS $1, R7
-	BNE loop113
+	BNE loop125
 
-skip112:
+skip124:
 	MOVD FrancisArgs_Z+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 16(RSP), R8
 	ADD R8, R7, R7
 	MOVD FrancisArgs_Rows+0(R1), R8
 	TST R8, R8
-	BLE skip114
+	BLE skip126
 
-loop115:
+loop127:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e7 // ldur q7, [x7, #32]
@@ -862,14 +862,14 @@ loop115:
 	FSTPQ (F7, F8), 32(R7)
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop115
+	BNE loop127
 
-skip114:
+skip126:
 	MOVD FrancisArgs_Next+0(R1), R7
 	ADD R7, R4, R4
 	ADD $128, R5, R5
 	SUBS $1, R6
-	BNE loop110
+	BNE loop122
 	MOVD 16(RSP), R0
 	ADD $32, R0, R0
 	MOVD R0, 16(RSP)
@@ -877,6 +877,214 @@ skip114:
 	ADD R2, R0, R0
 	ADD $32, R0, R0
 	MOVD R0, 24(RSP)
+	RET
+
+// func francisReflectRowsNEONF32(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+TEXT ·francisReflectRowsNEONF32(SB), NOSPLIT, $0-48
+	MOVD down+16(FP), R0
+	MOVD n+0(FP), R1
+	MOVD x+8(FP), R2
+	FMOVD tau+24(FP), F0
+	FCVTDS F0, F0
+	FMOVD v1+32(FP), F1
+	FCVTDS F1, F1
+	VDUP V1.S[0], V1.S4
+	FMOVD v2+40(FP), F2
+	FCVTDS F2, F2
+	VDUP V2.S[0], V2.S4
+	WORD $0x4f809023 // fmul v3.4s, v1.4s, v0.s[0]
+	WORD $0x4f809044 // fmul v4.4s, v2.4s, v0.s[0]
+	CMP $8, R1
+	BLT skip128
+
+chunk129:
+	WORD $0x3cc00045 // ldur q5, [x2, #0]
+	WORD $0x3cc10046 // ldur q6, [x2, #16]
+	ADD R0<<0, R2, R3
+	WORD $0x3cc00067 // ldur q7, [x3, #0]
+	WORD $0x3cc10068 // ldur q8, [x3, #16]
+	ADD R0<<1, R2, R4
+	WORD $0x3cc00089 // ldur q9, [x4, #0]
+	WORD $0x3cc1008a // ldur q10, [x4, #16]
+	VMOV V5.B16, V11.B16
+	VMOV V6.B16, V12.B16
+	VFMLA V7.S4, V1.S4, V11.S4
+	VFMLA V8.S4, V1.S4, V12.S4
+	VFMLA V9.S4, V2.S4, V11.S4
+	VFMLA V10.S4, V2.S4, V12.S4
+	WORD $0x4f805165 // fmls v5.4s, v11.4s, v0.s[0]
+	WORD $0x4f805186 // fmls v6.4s, v12.4s, v0.s[0]
+	FSTPQ (F5, F6), 0(R2)
+	VFMLS V11.S4, V3.S4, V7.S4
+	VFMLS V12.S4, V3.S4, V8.S4
+	FSTPQ (F7, F8), 0(R3)
+	VFMLS V11.S4, V4.S4, V9.S4
+	VFMLS V12.S4, V4.S4, V10.S4
+	FSTPQ (F9, F10), 0(R4)
+	ADD $32, R2, R2
+	SUB $8, R1, R1
+	CMP $8, R1
+	BGE chunk129
+
+skip128:
+	TST R1, R1
+	BEQ skip130
+	BIC R1->63, R1, R1
+	LSL $2, R1, R1
+	SUB $32, R1, R1
+	AND R1->63, R1
+	ADD $32, R1, R1
+	TBZ $5, R1, piece2
+	FMOVQ (R2), F5
+	FMOVQ 16(R2), F6
+	B piece1
+
+piece2:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	TBZ $2, R1, piece3
+	AND $24, R1, R3
+	FMOVS (R2)(R3), F5
+
+piece3:
+	TBZ $3, R1, piece4
+	AND $16, R1, R3
+	FMOVD (R2)(R3), F7
+	VZIP1 V5.D2, V7.D2, V5.D2
+
+piece4:
+	TBZ $4, R1, piece5
+	VMOV V5.B16, V6.B16
+	FMOVQ (R2), F5
+
+piece5:
+
+piece1:
+	ADD R0<<0, R2, R3
+	TBZ $5, R1, piece7
+	FMOVQ (R3), F7
+	FMOVQ 16(R3), F8
+	B piece6
+
+piece7:
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	TBZ $2, R1, piece8
+	AND $24, R1, R4
+	FMOVS (R3)(R4), F7
+
+piece8:
+	TBZ $3, R1, piece9
+	AND $16, R1, R4
+	FMOVD (R3)(R4), F9
+	VZIP1 V7.D2, V9.D2, V7.D2
+
+piece9:
+	TBZ $4, R1, piece10
+	VMOV V7.B16, V8.B16
+	FMOVQ (R3), F7
+
+piece10:
+
+piece6:
+	ADD R0<<1, R2, R3
+	TBZ $5, R1, piece12
+	FMOVQ (R3), F9
+	FMOVQ 16(R3), F10
+	B piece11
+
+piece12:
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	TBZ $2, R1, piece13
+	AND $24, R1, R4
+	FMOVS (R3)(R4), F9
+
+piece13:
+	TBZ $3, R1, piece14
+	AND $16, R1, R4
+	FMOVD (R3)(R4), F11
+	VZIP1 V9.D2, V11.D2, V9.D2
+
+piece14:
+	TBZ $4, R1, piece15
+	VMOV V9.B16, V10.B16
+	FMOVQ (R3), F9
+
+piece15:
+
+piece11:
+	VMOV V5.B16, V11.B16
+	VMOV V6.B16, V12.B16
+	VFMLA V7.S4, V1.S4, V11.S4
+	VFMLA V8.S4, V1.S4, V12.S4
+	VFMLA V9.S4, V2.S4, V11.S4
+	VFMLA V10.S4, V2.S4, V12.S4
+	WORD $0x4f805165 // fmls v5.4s, v11.4s, v0.s[0]
+	WORD $0x4f805186 // fmls v6.4s, v12.4s, v0.s[0]
+	MOVD R2, R3
+	TBZ $5, R1, piece16
+	FSTPQ (F5, F6), (R3)
+
+piece16:
+	TBZ $4, R1, piece17
+	FMOVQ.P F5, 16(R3)
+	VMOV V6.B16, V5.B16
+
+piece17:
+	TBZ $3, R1, piece18
+	FMOVD.P F5, 8(R3)
+	VEXT $8, V5.B16, V5.B16, V5.B16
+
+piece18:
+	TBZ $2, R1, piece19
+	FMOVS.P F5, 4(R3)
+
+piece19:
+	VFMLS V11.S4, V3.S4, V7.S4
+	VFMLS V12.S4, V3.S4, V8.S4
+	ADD R0<<0, R2, R3
+	TBZ $5, R1, piece20
+	FSTPQ (F7, F8), (R3)
+
+piece20:
+	TBZ $4, R1, piece21
+	FMOVQ.P F7, 16(R3)
+	VMOV V8.B16, V7.B16
+
+piece21:
+	TBZ $3, R1, piece22
+	FMOVD.P F7, 8(R3)
+	VEXT $8, V7.B16, V7.B16, V7.B16
+
+piece22:
+	TBZ $2, R1, piece23
+	FMOVS.P F7, 4(R3)
+
+piece23:
+	VFMLS V11.S4, V4.S4, V9.S4
+	VFMLS V12.S4, V4.S4, V10.S4
+	ADD R0<<1, R2, R0
+	TBZ $5, R1, piece24
+	FSTPQ (F9, F10), (R0)
+
+piece24:
+	TBZ $4, R1, piece25
+	FMOVQ.P F9, 16(R0)
+	VMOV V10.B16, V9.B16
+
+piece25:
+	TBZ $3, R1, piece26
+	FMOVD.P F9, 8(R0)
+	VEXT $8, V9.B16, V9.B16, V9.B16
+
+piece26:
+	TBZ $2, R1, piece27
+	FMOVS.P F9, 4(R0)
+
+piece27:
+
+skip130:
 	RET
 
 // func francisDeflateNEONF64(args *FrancisArgs)
@@ -889,14 +1097,14 @@ TEXT ·francisDeflateNEONF64(SB), NOSPLIT, $0-8
 	MOVD FrancisArgs_State+0(R1), R5
 	MOVD FrancisArgs_Blocks+0(R1), R6
 
-loop116:
+loop131:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	FMOVQ 128(R0), F6
+	FMOVQ 160(R0), F6
 	VMOV V6.B16, V7.B16
 	VMOVI $0, V8.B16
 	VMOVI $0, V9.B16
@@ -907,11 +1115,11 @@ loop116:
 	MOVD FrancisArgs_Width+0(R1), R9
 	SUB $1, R9, R9
 
-loop117:
-	FMOVQ 144(R0), F11
+loop132:
+	FMOVQ 176(R0), F11
 	VMOVI $0, V12.B16
-	FMOVQ 160(R0), F13
-	FMOVQ 176(R0), F14
+	FMOVQ 192(R0), F13
+	FMOVQ 208(R0), F14
 	ADD R2<<0, R7, R10
 	WORD $0x3cc0014f // ldur q15, [x10, #0]
 	WORD $0x4e6b1def // bic v15.16b, v15.16b, v11.16b
@@ -986,14 +1194,14 @@ loop117:
 	VBIT V14.B16, V16.B16, V5.B16
 	VBIT V12.B16, V9.B16, V6.B16
 	VBIT V14.B16, V10.B16, V7.B16
-	FMOVQ 192(R0), F15
+	FMOVQ 224(R0), F15
 	WORD $0x4e6fd508 // fadd v8.2d, v8.2d, v15.2d
 	VBSL V8.B16, V9.B16, V11.B16
 	VBSL V8.B16, V10.B16, V13.B16
 	VMOV V11.B16, V9.B16
 	VMOV V13.B16, V10.B16
 	VUZP1 V14.S4, V12.S4, V11.S4
-	FMOVQ 208(R0), F12
+	FMOVQ 240(R0), F12
 	VAND V12.B16, V11.B16, V11.B16
 	VADDV V11.S4, V11
 	FMOVS F11, R7
@@ -1005,7 +1213,7 @@ loop117:
 	ADD $1, R8, R8
 	MOVD $32(R10), R7
 	SUBS $1, R9
-	BNE loop117
+	BNE loop132
 	FSTPQ (F6, F7), 0(R5)
 	MOVD FrancisArgs_H+0(R1), R7
 	ADD R4, R7, R7
@@ -1023,7 +1231,7 @@ loop117:
 	MOVD FrancisArgs_Width+0(R1), R8
 	SUB $2, R8, R8
 
-loop118:
+loop133:
 	WORD $0x4e66e653 // fcmeq v19.2d, v18.2d, v6.2d
 	WORD $0x4e67e654 // fcmeq v20.2d, v18.2d, v7.2d
 	WORD $0x3cc000f5 // ldur q21, [x7, #0]
@@ -1048,11 +1256,11 @@ loop118:
 	VBIT V19.B16, V21.B16, V16.B16
 	WORD $0x3cc300f3 // ldur q19, [x7, #48]
 	VBIT V20.B16, V19.B16, V17.B16
-	FMOVQ 192(R0), F19
+	FMOVQ 224(R0), F19
 	WORD $0x4e73d652 // fadd v18.2d, v18.2d, v19.2d
 	MOVD $32(R9), R7
 	SUBS $1, R8
-	BNE loop118
+	BNE loop133
 	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
 	WORD $0x4ee1d521 // fsub v1.2d, v9.2d, v1.2d
 	WORD $0x4ee2d506 // fsub v6.2d, v8.2d, v2.2d
@@ -1078,7 +1286,7 @@ loop118:
 	ADD R7, R4, R4
 	ADD $128, R5, R5
 	SUBS $1, R6
-	BNE loop116
+	BNE loop131
 	MOVD R3, FrancisArgs_Width+0(R1)
 	RET
 
@@ -1097,7 +1305,7 @@ TEXT ·francisSweepNEONF64(SB), NOSPLIT, $32-8
 	MOVD FrancisArgs_State+0(R1), R5
 	MOVD FrancisArgs_Blocks+0(R1), R6
 
-loop119:
+loop134:
 	MOVD FrancisArgs_H+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 24(RSP), R8
@@ -1123,7 +1331,7 @@ loop119:
 	VBSL V3.B16, V4.B16, V1.B16
 	WORD $0x3cc700a4 // ldur q4, [x5, #112]
 	VBSL V3.B16, V4.B16, V2.B16
-	FMOVQ 144(R0), F4
+	FMOVQ 176(R0), F4
 	WORD $0x4e641ce9 // bic v9.16b, v7.16b, v4.16b
 	WORD $0x4e641d0a // bic v10.16b, v8.16b, v4.16b
 	WORD $0x6ee9e46b // fcmgt v11.2d, v3.2d, v9.2d
@@ -1144,8 +1352,8 @@ loop119:
 	VBSL V12.B16, V13.B16, V15.B16
 	WORD $0x6eeee54c // fcmgt v12.2d, v10.2d, v14.2d
 	VBSL V14.B16, V10.B16, V12.B16
-	FMOVQ 224(R0), F10
-	FMOVQ 240(R0), F13
+	FMOVQ 256(R0), F10
+	FMOVQ 272(R0), F13
 	VAND V13.B16, V15.B16, V14.B16
 	VAND V13.B16, V12.B16, V12.B16
 	VSUB V14.D2, V10.D2, V13.D2
@@ -1195,7 +1403,7 @@ loop119:
 	MOVD FrancisArgs_Columns+0(R1), R8
 	SUB R3, R8, R8
 
-loop120:
+loop135:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	ADD R2<<0, R7, R9
@@ -1221,7 +1429,7 @@ loop120:
 	FSTPQ (F15, F16), 0(R10)
 	ADD $32, R7, R7
 	SUBS $1, R8
-	BNE loop120
+	BNE loop135
 	ADD $4, R3, R7
 	MOVD FrancisArgs_Width+0(R1), R8
 	CMP R8, R7
@@ -1231,9 +1439,9 @@ loop120:
 	MOVD 16(RSP), R9
 	ADD R9, R8, R8
 	TST R7, R7
-	BLE skip121
+	BLE skip136
 
-loop122:
+loop137:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc2010a // ldur q10, [x8, #32]
@@ -1257,18 +1465,18 @@ loop122:
 	FSTPQ (F15, F16), 64(R8)
 	ADD R2, R8, R8
 	SUBS $1, R7
-	BNE loop122
+	BNE loop137
 
-skip121:
+skip136:
 	MOVD FrancisArgs_Z+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 16(RSP), R8
 	ADD R8, R7, R7
 	MOVD FrancisArgs_Rows+0(R1), R8
 	TST R8, R8
-	BLE skip123
+	BLE skip138
 
-loop124:
+loop139:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200ea // ldur q10, [x7, #32]
@@ -1292,15 +1500,15 @@ loop124:
 	FSTPQ (F15, F16), 64(R7)
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop124
+	BNE loop139
 
-skip123:
+skip138:
 	MOVD FrancisArgs_Next+0(R1), R7
 	ADD R7, R4, R4
 	ADD $128, R5, R5
 	SUBS $1, R6
-	BNE loop119
-	FMOVQ 192(R0), F1
+	BNE loop134
+	FMOVQ 224(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD $1, R3, R3
 	MOVD 16(RSP), R4
@@ -1313,14 +1521,14 @@ skip123:
 	MOVD FrancisArgs_Width+0(R1), R4
 	SUB $3, R4, R4
 	TST R4, R4
-	BLE skip125
+	BLE skip140
 
-loop126:
+loop141:
 	MOVD $0, R5
 	MOVD FrancisArgs_State+0(R1), R6
 	MOVD FrancisArgs_Blocks+0(R1), R7
 
-loop127:
+loop142:
 	MOVD FrancisArgs_H+0(R1), R8
 	ADD R5, R8, R8
 	MOVD 24(RSP), R9
@@ -1356,7 +1564,7 @@ loop127:
 	WORD $0x3cc700c4 // ldur q4, [x6, #112]
 	VMOV V2.B16, V10.B16
 	VBSL V5.B16, V4.B16, V10.B16
-	FMOVQ 144(R0), F4
+	FMOVQ 176(R0), F4
 	WORD $0x4e641d25 // bic v5.16b, v9.16b, v4.16b
 	WORD $0x4e641d0c // bic v12.16b, v8.16b, v4.16b
 	WORD $0x6ee5e46d // fcmgt v13.2d, v3.2d, v5.2d
@@ -1377,8 +1585,8 @@ loop127:
 	VBSL V14.B16, V15.B16, V17.B16
 	WORD $0x6ef0e58e // fcmgt v14.2d, v12.2d, v16.2d
 	VBSL V16.B16, V12.B16, V14.B16
-	FMOVQ 224(R0), F12
-	FMOVQ 240(R0), F15
+	FMOVQ 256(R0), F12
+	FMOVQ 272(R0), F15
 	VAND V15.B16, V17.B16, V16.B16
 	VAND V15.B16, V14.B16, V14.B16
 	VSUB V16.D2, V12.D2, V15.D2
@@ -1443,7 +1651,7 @@ loop127:
 	MOVD FrancisArgs_Columns+0(R1), R9
 	SUB R3, R9, R9
 
-loop128:
+loop143:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc1010a // ldur q10, [x8, #16]
 	ADD R2<<0, R8, R10
@@ -1469,7 +1677,7 @@ loop128:
 	FSTPQ (F15, F16), 0(R11)
 	ADD $32, R8, R8
 	SUBS $1, R9
-	BNE loop128
+	BNE loop143
 	ADD $4, R3, R8
 	MOVD FrancisArgs_Width+0(R1), R9
 	CMP R9, R8
@@ -1479,9 +1687,9 @@ loop128:
 	MOVD 16(RSP), R10
 	ADD R10, R9, R9
 	TST R8, R8
-	BLE skip129
+	BLE skip144
 
-loop130:
+loop145:
 	WORD $0x3cc00123 // ldur q3, [x9, #0]
 	WORD $0x3cc1012a // ldur q10, [x9, #16]
 	WORD $0x3cc2012b // ldur q11, [x9, #32]
@@ -1505,18 +1713,18 @@ loop130:
 	FSTPQ (F15, F16), 64(R9)
 	ADD R2, R9, R9
 	SUBS $1, R8
-	BNE loop130
+	BNE loop145
 
-skip129:
+skip144:
 	MOVD FrancisArgs_Z+0(R1), R8
 	ADD R5, R8, R8
 	MOVD 16(RSP), R9
 	ADD R9, R8, R8
 	MOVD FrancisArgs_Rows+0(R1), R9
 	TST R9, R9
-	BLE skip131
+	BLE skip146
 
-loop132:
+loop147:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc1010a // ldur q10, [x8, #16]
 	WORD $0x3cc2010b // ldur q11, [x8, #32]
@@ -1540,15 +1748,15 @@ loop132:
 	FSTPQ (F15, F16), 64(R8)
 	ADD R2, R8, R8
 	SUBS $1, R9
-	BNE loop132
+	BNE loop147
 
-skip131:
+skip146:
 	MOVD FrancisArgs_Next+0(R1), R8
 	ADD R8, R5, R5
 	ADD $128, R6, R6
 	SUBS $1, R7
-	BNE loop127
-	FMOVQ 192(R0), F1
+	BNE loop142
+	FMOVQ 224(R0), F1
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	ADD $1, R3, R3
 	MOVD 16(RSP), R5
@@ -1559,14 +1767,14 @@ skip131:
 	ADD $32, R5, R5
 	MOVD R5, 24(RSP)
 	SUBS $1, R4
-	BNE loop126
+	BNE loop141
 
-skip125:
+skip140:
 	MOVD $0, R4
 	MOVD FrancisArgs_State+0(R1), R5
 	MOVD FrancisArgs_Blocks+0(R1), R6
 
-loop133:
+loop148:
 	MOVD FrancisArgs_H+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 24(RSP), R8
@@ -1593,7 +1801,7 @@ loop133:
 	WORD $0x3cc500a4 // ldur q4, [x5, #80]
 	VMOV V2.B16, V8.B16
 	VBSL V5.B16, V4.B16, V8.B16
-	FMOVQ 144(R0), F4
+	FMOVQ 176(R0), F4
 	WORD $0x4e641d25 // bic v5.16b, v9.16b, v4.16b
 	WORD $0x4e641d0a // bic v10.16b, v8.16b, v4.16b
 	WORD $0x6ee5e46b // fcmgt v11.2d, v3.2d, v5.2d
@@ -1608,8 +1816,8 @@ loop133:
 	VBSL V13.B16, V11.B16, V15.B16
 	WORD $0x6eeee4ab // fcmgt v11.2d, v5.2d, v14.2d
 	VBSL V14.B16, V5.B16, V11.B16
-	FMOVQ 224(R0), F5
-	FMOVQ 240(R0), F13
+	FMOVQ 256(R0), F5
+	FMOVQ 272(R0), F13
 	VAND V13.B16, V15.B16, V14.B16
 	VAND V13.B16, V11.B16, V11.B16
 	VSUB V14.D2, V5.D2, V13.D2
@@ -1661,7 +1869,7 @@ loop133:
 	MOVD FrancisArgs_Columns+0(R1), R8
 	SUB R3, R8, R8
 
-loop134:
+loop149:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	ADD R2<<0, R7, R9
@@ -1679,7 +1887,7 @@ loop134:
 	FSTPQ (F7, F8), 0(R9)
 	ADD $32, R7, R7
 	SUBS $1, R8
-	BNE loop134
+	BNE loop149
 	ADD $4, R3, R7
 	MOVD FrancisArgs_Width+0(R1), R8
 	CMP R8, R7
@@ -1689,9 +1897,9 @@ loop134:
 	MOVD 16(RSP), R9
 	ADD R9, R8, R8
 	TST R7, R7
-	BLE skip135
+	BLE skip150
 
-loop136:
+loop151:
 	WORD $0x3cc00103 // ldur q3, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 	WORD $0x3cc20107 // ldur q7, [x8, #32]
@@ -1708,18 +1916,18 @@ loop136:
 	FSTPQ (F7, F8), 32(R8)
 	ADD R2, R8, R8
 	SUBS $1, R7
-	BNE loop136
+	BNE loop151
 
-skip135:
+skip150:
 	MOVD FrancisArgs_Z+0(R1), R7
 	ADD R4, R7, R7
 	MOVD 16(RSP), R8
 	ADD R8, R7, R7
 	MOVD FrancisArgs_Rows+0(R1), R8
 	TST R8, R8
-	BLE skip137
+	BLE skip152
 
-loop138:
+loop153:
 	WORD $0x3cc000e3 // ldur q3, [x7, #0]
 	WORD $0x3cc100e5 // ldur q5, [x7, #16]
 	WORD $0x3cc200e7 // ldur q7, [x7, #32]
@@ -1736,14 +1944,14 @@ loop138:
 	FSTPQ (F7, F8), 32(R7)
 	ADD R2, R7, R7
 	SUBS $1, R8
-	BNE loop138
+	BNE loop153
 
-skip137:
+skip152:
 	MOVD FrancisArgs_Next+0(R1), R7
 	ADD R7, R4, R4
 	ADD $128, R5, R5
 	SUBS $1, R6
-	BNE loop133
+	BNE loop148
 	MOVD 16(RSP), R0
 	ADD $32, R0, R0
 	MOVD R0, 16(RSP)
@@ -1751,6 +1959,181 @@ skip137:
 	ADD R2, R0, R0
 	ADD $32, R0, R0
 	MOVD R0, 24(RSP)
+	RET
+
+// func francisReflectRowsNEONF64(n int, x *byte, down int, tau float64, v1 float64, v2 float64)
+TEXT ·francisReflectRowsNEONF64(SB), NOSPLIT, $0-48
+	MOVD down+16(FP), R0
+	MOVD n+0(FP), R1
+	MOVD x+8(FP), R2
+	FMOVD tau+24(FP), F0
+	FMOVD v1+32(FP), F1
+	VDUP V1.D[0], V1.D2
+	FMOVD v2+40(FP), F2
+	VDUP V2.D[0], V2.D2
+	WORD $0x4fc09023 // fmul v3.2d, v1.2d, v0.d[0]
+	WORD $0x4fc09044 // fmul v4.2d, v2.2d, v0.d[0]
+	CMP $4, R1
+	BLT skip154
+
+chunk155:
+	WORD $0x3cc00045 // ldur q5, [x2, #0]
+	WORD $0x3cc10046 // ldur q6, [x2, #16]
+	ADD R0<<0, R2, R3
+	WORD $0x3cc00067 // ldur q7, [x3, #0]
+	WORD $0x3cc10068 // ldur q8, [x3, #16]
+	ADD R0<<1, R2, R4
+	WORD $0x3cc00089 // ldur q9, [x4, #0]
+	WORD $0x3cc1008a // ldur q10, [x4, #16]
+	VMOV V5.B16, V11.B16
+	VMOV V6.B16, V12.B16
+	VFMLA V7.D2, V1.D2, V11.D2
+	VFMLA V8.D2, V1.D2, V12.D2
+	VFMLA V9.D2, V2.D2, V11.D2
+	VFMLA V10.D2, V2.D2, V12.D2
+	WORD $0x4fc05165 // fmls v5.2d, v11.2d, v0.d[0]
+	WORD $0x4fc05186 // fmls v6.2d, v12.2d, v0.d[0]
+	FSTPQ (F5, F6), 0(R2)
+	VFMLS V11.D2, V3.D2, V7.D2
+	VFMLS V12.D2, V3.D2, V8.D2
+	FSTPQ (F7, F8), 0(R3)
+	VFMLS V11.D2, V4.D2, V9.D2
+	VFMLS V12.D2, V4.D2, V10.D2
+	FSTPQ (F9, F10), 0(R4)
+	ADD $32, R2, R2
+	SUB $4, R1, R1
+	CMP $4, R1
+	BGE chunk155
+
+skip154:
+	TST R1, R1
+	BEQ skip156
+	BIC R1->63, R1, R1
+	LSL $3, R1, R1
+	SUB $32, R1, R1
+	AND R1->63, R1
+	ADD $32, R1, R1
+	TBZ $5, R1, piece2
+	FMOVQ (R2), F5
+	FMOVQ 16(R2), F6
+	B piece1
+
+piece2:
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	TBZ $3, R1, piece3
+	AND $16, R1, R3
+	FMOVD (R2)(R3), F7
+	VZIP1 V5.D2, V7.D2, V5.D2
+
+piece3:
+	TBZ $4, R1, piece4
+	VMOV V5.B16, V6.B16
+	FMOVQ (R2), F5
+
+piece4:
+
+piece1:
+	ADD R0<<0, R2, R3
+	TBZ $5, R1, piece6
+	FMOVQ (R3), F7
+	FMOVQ 16(R3), F8
+	B piece5
+
+piece6:
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	TBZ $3, R1, piece7
+	AND $16, R1, R4
+	FMOVD (R3)(R4), F9
+	VZIP1 V7.D2, V9.D2, V7.D2
+
+piece7:
+	TBZ $4, R1, piece8
+	VMOV V7.B16, V8.B16
+	FMOVQ (R3), F7
+
+piece8:
+
+piece5:
+	ADD R0<<1, R2, R3
+	TBZ $5, R1, piece10
+	FMOVQ (R3), F9
+	FMOVQ 16(R3), F10
+	B piece9
+
+piece10:
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	TBZ $3, R1, piece11
+	AND $16, R1, R4
+	FMOVD (R3)(R4), F11
+	VZIP1 V9.D2, V11.D2, V9.D2
+
+piece11:
+	TBZ $4, R1, piece12
+	VMOV V9.B16, V10.B16
+	FMOVQ (R3), F9
+
+piece12:
+
+piece9:
+	VMOV V5.B16, V11.B16
+	VMOV V6.B16, V12.B16
+	VFMLA V7.D2, V1.D2, V11.D2
+	VFMLA V8.D2, V1.D2, V12.D2
+	VFMLA V9.D2, V2.D2, V11.D2
+	VFMLA V10.D2, V2.D2, V12.D2
+	WORD $0x4fc05165 // fmls v5.2d, v11.2d, v0.d[0]
+	WORD $0x4fc05186 // fmls v6.2d, v12.2d, v0.d[0]
+	MOVD R2, R3
+	TBZ $5, R1, piece13
+	FSTPQ (F5, F6), (R3)
+
+piece13:
+	TBZ $4, R1, piece14
+	FMOVQ.P F5, 16(R3)
+	VMOV V6.B16, V5.B16
+
+piece14:
+	TBZ $3, R1, piece15
+	FMOVD.P F5, 8(R3)
+
+piece15:
+	VFMLS V11.D2, V3.D2, V7.D2
+	VFMLS V12.D2, V3.D2, V8.D2
+	ADD R0<<0, R2, R3
+	TBZ $5, R1, piece16
+	FSTPQ (F7, F8), (R3)
+
+piece16:
+	TBZ $4, R1, piece17
+	FMOVQ.P F7, 16(R3)
+	VMOV V8.B16, V7.B16
+
+piece17:
+	TBZ $3, R1, piece18
+	FMOVD.P F7, 8(R3)
+
+piece18:
+	VFMLS V11.D2, V4.D2, V9.D2
+	VFMLS V12.D2, V4.D2, V10.D2
+	ADD R0<<1, R2, R0
+	TBZ $5, R1, piece19
+	FSTPQ (F9, F10), (R0)
+
+piece19:
+	TBZ $4, R1, piece20
+	FMOVQ.P F9, 16(R0)
+	VMOV V10.B16, V9.B16
+
+piece20:
+	TBZ $3, R1, piece21
+	FMOVD.P F9, 8(R0)
+
+piece21:
+
+skip156:
 	RET
 
 DATA constants<>+0(SB)/8, $0xbf800000bf800000
@@ -1769,20 +2152,28 @@ DATA constants<>+96(SB)/8, $0x7f0000007f000000
 DATA constants<>+104(SB)/8, $0x7f0000007f000000
 DATA constants<>+112(SB)/8, $0x7f8000007f800000
 DATA constants<>+120(SB)/8, $0x7f8000007f800000
-DATA constants<>+128(SB)/8, $0xbff0000000000000
-DATA constants<>+136(SB)/8, $0xbff0000000000000
-DATA constants<>+144(SB)/8, $0x8000000000000000
-DATA constants<>+152(SB)/8, $0x8000000000000000
-DATA constants<>+160(SB)/8, $0x3cb0000000000000
-DATA constants<>+168(SB)/8, $0x3cb0000000000000
-DATA constants<>+176(SB)/8, $0x03f0000000000000
-DATA constants<>+184(SB)/8, $0x03f0000000000000
-DATA constants<>+192(SB)/8, $0x3ff0000000000000
-DATA constants<>+200(SB)/8, $0x3ff0000000000000
-DATA constants<>+208(SB)/8, $0x0000000200000001
-DATA constants<>+216(SB)/8, $0x0000000800000004
-DATA constants<>+224(SB)/8, $0x7fe0000000000000
-DATA constants<>+232(SB)/8, $0x7fe0000000000000
-DATA constants<>+240(SB)/8, $0x7ff0000000000000
-DATA constants<>+248(SB)/8, $0x7ff0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $256
+DATA constants<>+128(SB)/8, $0x0000000100000000
+DATA constants<>+136(SB)/8, $0x0000000300000002
+DATA constants<>+144(SB)/8, $0x0000000500000004
+DATA constants<>+152(SB)/8, $0x0000000700000006
+DATA constants<>+160(SB)/8, $0xbff0000000000000
+DATA constants<>+168(SB)/8, $0xbff0000000000000
+DATA constants<>+176(SB)/8, $0x8000000000000000
+DATA constants<>+184(SB)/8, $0x8000000000000000
+DATA constants<>+192(SB)/8, $0x3cb0000000000000
+DATA constants<>+200(SB)/8, $0x3cb0000000000000
+DATA constants<>+208(SB)/8, $0x03f0000000000000
+DATA constants<>+216(SB)/8, $0x03f0000000000000
+DATA constants<>+224(SB)/8, $0x3ff0000000000000
+DATA constants<>+232(SB)/8, $0x3ff0000000000000
+DATA constants<>+240(SB)/8, $0x0000000200000001
+DATA constants<>+248(SB)/8, $0x0000000800000004
+DATA constants<>+256(SB)/8, $0x7fe0000000000000
+DATA constants<>+264(SB)/8, $0x7fe0000000000000
+DATA constants<>+272(SB)/8, $0x7ff0000000000000
+DATA constants<>+280(SB)/8, $0x7ff0000000000000
+DATA constants<>+288(SB)/8, $0x0000000000000000
+DATA constants<>+296(SB)/8, $0x0000000000000001
+DATA constants<>+304(SB)/8, $0x0000000000000002
+DATA constants<>+312(SB)/8, $0x0000000000000003
+GLOBL constants<>(SB), RODATA|NOPTR, $320

@@ -7,8 +7,8 @@ package kernel
 import "github.com/backsolve/backsolve/internal/backend"
 
 func init() {
-	francis[AVX2][backend.Float32] = &Francis{francisDeflateAVX2F32, francisSweepAVX2F32}
-	francis[AVX2][backend.Float64] = &Francis{francisDeflateAVX2F64, francisSweepAVX2F64}
-	francis[AVX512][backend.Float32] = &Francis{francisDeflateAVX512F32, francisSweepAVX512F32}
-	francis[AVX512][backend.Float64] = &Francis{francisDeflateAVX512F64, francisSweepAVX512F64}
+	francis[AVX2][backend.Float32] = &Francis{francisDeflateAVX2F32, francisSweepAVX2F32, francisReflectRowsAVX2F32}
+	francis[AVX2][backend.Float64] = &Francis{francisDeflateAVX2F64, francisSweepAVX2F64, francisReflectRowsAVX2F64}
+	francis[AVX512][backend.Float32] = &Francis{francisDeflateAVX512F32, francisSweepAVX512F32, francisReflectRowsAVX512F32}
+	francis[AVX512][backend.Float64] = &Francis{francisDeflateAVX512F64, francisSweepAVX512F64, francisReflectRowsAVX512F64}
 }

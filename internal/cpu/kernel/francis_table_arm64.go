@@ -7,6 +7,6 @@ package kernel
 import "github.com/backsolve/backsolve/internal/backend"
 
 func init() {
-	francis[NEON][backend.Float32] = &Francis{francisDeflateNEONF32, francisSweepNEONF32}
-	francis[NEON][backend.Float64] = &Francis{francisDeflateNEONF64, francisSweepNEONF64}
+	francis[NEON][backend.Float32] = &Francis{francisDeflateNEONF32, francisSweepNEONF32, francisReflectRowsNEONF32}
+	francis[NEON][backend.Float64] = &Francis{francisDeflateNEONF64, francisSweepNEONF64, francisReflectRowsNEONF64}
 }

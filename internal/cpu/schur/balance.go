@@ -40,8 +40,12 @@ func imbalance[T backend.Number](n int, row, column dense.Mat[T]) int {
 		r += square(*row.At(0, j))
 		c += square(*column.At(0, j))
 	}
-	if safe(r) && safe(c) && r < 16*c && c < 16*r {
+	if r < 16*c && c < 16*r && safe(r) {
 		return 0
+	}
+	if min(r, c) > 0x1p-200 && max(r, c) < 0x1p200 {
+		e := (dense.Exponent(max(r, c)/min(r, c)) - 1) / 4
+		return e * (1 - 2*count(r < c))
 	}
 	// Both norms move towards their geometric mean, which must not be near overflow.
 	r, c = logNorm(n, row), logNorm(n, column)
@@ -112,30 +116,28 @@ func (w *Workspace[T]) restoreRows(z dense.Mat[T]) {
 	}
 }
 
-func finite[T backend.Number](n int, a dense.Mat[T]) bool {
-	var sum T
-	for i := range n {
-		for _, x := range a.Row(i, n) {
-			sum += x * 0
-		}
-	}
-	return sum == 0
-}
-
-// greatest returns the greatest real or imaginary part in a finite A.
+// greatest returns the greatest real or imaginary part in A, which is NaN if any is.
 func greatest[T backend.Number](n int, a dense.Mat[T]) float64 {
 	var most uint64 // Sizes are ordered as their bits are, and the max of integers is quicker.
 	for i := range n {
 		for _, x := range a.Row(i, n) {
-			most = max(most, math.Float64bits(scalar.GreaterPart(x)))
+			if most = max(most, math.Float64bits(scalar.Real(x))<<1); scalar.IsComplex[T]() {
+				most = max(most, math.Float64bits(scalar.Imag(x))<<1)
+			}
 		}
 	}
-	return math.Float64frombits(most)
+	return math.Float64frombits(most >> 1)
 }
+
+func finite[T backend.Number](n int, a dense.Mat[T]) bool { return scalar.IsFinite(greatest(n, a)) }
 
 // normalize brings the norm of a finite A near to 1, and returns the power of two that it divided by.
 func normalize[T backend.Number](n int, a dense.Mat[T]) (exponent int) {
-	most := greatest(n, a)
+	return normalizeFrom(n, a, greatest(n, a))
+}
+
+// normalizeFrom is normalize, given A's greatest part.
+func normalizeFrom[T backend.Number](n int, a dense.Mat[T], most float64) (exponent int) {
 	if most == 0 || most > 0x1p-8 && most < 0x1p8 {
 		return 0
 	}

@@ -30,17 +30,17 @@ func spectrum[T backend.Number](t dense.Mat[T]) (far, near, offset complex128) {
 		z := p + math.Copysign(root, p)
 		return complex(d+z*unit, 0), complex(d-b*c/z*unit, 0), complex(z*unit, 0)
 	}
-	unit := complex(max(size(p), geometricMean(size(b), size(c))), 0)
+	unit := max(size(p), geometricMean(size(b), size(c)))
 	if unit == 0 {
 		return d, d, 0
 	}
-	p, product := scalar.Shrink(p, unit), scalar.Shrink(b, unit)*scalar.Shrink(c, unit)
+	p, product := over(p, unit), over(b, unit)*over(c, unit)
 	root := cmplx.Sqrt(p*p + product)
 	if real(p)*real(root)+imag(p)*imag(root) < 0 {
 		root = -root
 	}
-	offset = (p + root) * unit
-	return d + offset, d - product/(p+root)*unit, offset
+	offset = (p + root) * complex(unit, 0)
+	return d + offset, d - product/(p+root)*complex(unit, 0), offset
 }
 
 // standardize rotates the 2×2 block at row k to be triangular or, for a conjugate pair, to have an equal diagonal.
@@ -56,7 +56,9 @@ func (f form[T]) standardize(k int) {
 	}
 	far, near, offset := spectrum(t)
 	if scalar.IsComplex[T]() || imag(far) == 0 {
-		f.rotate(k, offset, c)
+		if f.whole() {
+			f.rotate(k, offset, c)
+		}
 		*t.At(0, 0), *t.At(1, 0), *t.At(1, 1) = narrow[T](far), 0, narrow[T](near)
 		return
 	}
@@ -65,8 +67,10 @@ func (f form[T]) standardize(k int) {
 	if gap == 0 {
 		return
 	}
-	length := math.Copysign(math.Hypot(sum, gap), sum)
-	f.rotate(k, complex(length+sum, 0), complex(-gap, 0))
+	length := math.Copysign(modulus(complex(sum, gap)), sum)
+	if f.whole() {
+		f.rotate(k, complex(length+sum, 0), complex(-gap, 0))
+	}
 	upper, lower, im := (length+skew)/2, (length-skew)/2, imag(far)
 	if math.Abs(upper) > math.Abs(lower) {
 		lower = -im / upper * im
@@ -86,8 +90,8 @@ func (f form[T]) rotate(k int, x, y complex128) {
 		e := scalar.Exponent(max(scalar.GreaterPart(x), scalar.GreaterPart(y)))
 		x, y = scalar.Ldexp(x, -e), scalar.Ldexp(y, -e)
 	}
-	norm := complex(math.Sqrt(square(x)+square(y)), 0)
-	c, s := narrow[T](scalar.Shrink(x, norm)), narrow[T](scalar.Shrink(y, norm))
+	norm := math.Sqrt(square(x) + square(y))
+	c, s := narrow[T](over(x, norm)), narrow[T](over(y, norm))
 	top, right := f.reach(k, k+2)
 	rotateColumns(right-k, f.t.From(k, k).Transposed(), scalar.Conj(c), scalar.Conj(s))
 	rotateColumns(k+2-top, f.t.From(top, k), c, s)

@@ -1,11 +1,10 @@
 package schur
 
 import (
-	"math/cmplx"
-
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
+	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
 // A problem takes one member of a job after another from A to its results, by way of
@@ -104,9 +103,7 @@ func (p *problem[T]) finish(member int, converged bool) {
 	n := p.n
 	Values(n, p.t, p.values)
 	p.sort()
-	for j, value := range p.values {
-		put(p.results[valuesAt], member*n+p.places[j], value)
-	}
+	put(&p.results[valuesAt], member*n, p.places, p.values)
 	if p.wants(vectorsAt) {
 		p.finishVectors(member)
 	}
@@ -134,13 +131,6 @@ func (p *problem[T]) sort() {
 	}
 }
 
-func count(yes bool) (n int) {
-	if yes {
-		n = 1
-	}
-	return n
-}
-
 func (p *problem[T]) spoil(member int, fault backend.Fault) {
 	p.fillNaN(member, p.results)
 	p.faults.NoteFault(member, fault)
@@ -148,23 +138,31 @@ func (p *problem[T]) spoil(member int, fault backend.Fault) {
 
 func (p *problem[T]) fillNaN(member int, results []backend.Array) {
 	for _, result := range results {
-		each := result.Size() / (p.a.Size() / (p.n * p.n))
-		for i := range each {
-			put(result, member*each+i, cmplx.NaN())
+		each := result.Size() / (p.a.Size() / (p.n * p.n)) * (1 + count(result.Type.IsComplex()))
+		if result.Type.Real() == backend.Float32 {
+			scalar.FillNaN(backend.Slice[float32](result)[member*each:][:each])
+		} else {
+			scalar.FillNaN(backend.Slice[float64](result)[member*each:][:each])
 		}
 	}
 }
 
-// put sets an element of an array of any type.
-func put(a backend.Array, at int, x complex128) {
+// put sets the elements of an array at some places, counted from first.
+func put(a *backend.Array, first int, places []int, values []complex128) {
 	switch a.Type {
 	case backend.Float32:
-		backend.Slice[float32](a)[at] = float32(real(x))
+		putAs(backend.Slice[float32](*a)[first:], places, values)
 	case backend.Float64:
-		backend.Slice[float64](a)[at] = real(x)
+		putAs(backend.Slice[float64](*a)[first:], places, values)
 	case backend.Complex64:
-		backend.Slice[complex64](a)[at] = complex64(x)
+		putAs(backend.Slice[complex64](*a)[first:], places, values)
 	default:
-		backend.Slice[complex128](a)[at] = x
+		putAs(backend.Slice[complex128](*a)[first:], places, values)
+	}
+}
+
+func putAs[T backend.Number](to []T, places []int, values []complex128) {
+	for j, value := range values {
+		to[places[j]] = narrow[T](value)
 	}
 }

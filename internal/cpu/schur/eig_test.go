@@ -116,9 +116,22 @@ func testEig[T backend.Number](t *testing.T) {
 	}
 }
 
+// TestVectorsThatBalancingSpoils has matrices whose vectors only inverse iteration can mend.
+func TestVectorsThatBalancingSpoils(t *testing.T) {
+	c := New(kernel.Sets()[0])
+	for _, a := range [][]complex128{
+		{-9.93e-07, -3.58e+13, -2.19e-74, -1.18e-35, 4.08e+57, -2.35e+09, 4.69e+57, -1.1e-07, 1.91e-51},
+		{-2.69e+70, 1.75e+25, -1.12e-66, 2.76e+28, 6.79e-16, -2.24e+72, -5.34e+54, 8.91e-63, -3.63e-71},
+	} {
+		solveAll(t, c, batchOf[float64](matrix{3, a}))[0].check(t, "wild", backend.Float64)
+	}
+	ring := fill(80, func(i, j int) complex128 { return where(i+1 == j, 1) + where(i == 79 && j == 0, 0x1p-46) })
+	solveAll(t, c, batchOf[float32](ring))[0].check(t, "nearly nilpotent", backend.Float32)
+}
+
 func TestValuesMatchDgeev(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
-	for _, n := range []int{2, 3, 6, 12, 30} {
+	for _, n := range []int{2, 3, 6, 12, 30, 70} {
 		// These have values that are well conditioned once the matrix is balanced.
 		fs := slices.DeleteFunc(families[float64](rng, n), func(f family) bool {
 			return !slices.Contains([]string{"Jordan", "even", "clustered", "random", "reducible", "badly scaled", "companion", "cyclic shift", "skew"}, f.name)
@@ -180,9 +193,27 @@ func TestAMemberDependsOnNeitherNeighboursNorThreads(t *testing.T) {
 		runtime.GOMAXPROCS(3)
 		slices.Reverse(members)
 		for i, s := range solveAll(t, c, batchOf[float64](members...)) {
+			if len(members) == 1 {
+				s.check(t, "random", backend.Float64)
+			}
 			if other := want[len(want)-1-i]; !slices.Equal(s.w, other.w) || !slices.Equal(s.v.data, other.v.data) {
 				t.Errorf("order %d: member %d has changed", s.a.n, i)
 			}
+		}
+	}
+}
+
+func TestAMemberThatDoesNotConverge(t *testing.T) {
+	for _, set := range kernel.Sets() {
+		e := newEngine[float64](set)
+		e.mostSweeps = oddPeriod - 1
+		var c Routines
+		c.byType[backend.Float64] = e.run
+		members := slices.Repeat([]matrix{fill(4, func(i, j int) complex128 { return complex(float64(1+min(i, j)), 0) })}, 20)
+		members[11] = fill(4, func(i, j int) complex128 { return where(i == (j+1)%4, 1) })
+		_, err := c.Eig(batchOf[float64](members...), 2, true)
+		if e, ok := errors.AsType[*backend.MemberError](err); !ok || *e != (backend.MemberError{Member: 11, Fault: backend.NoConvergence}) {
+			t.Errorf("%v: got the error %v", set, err)
 		}
 	}
 }

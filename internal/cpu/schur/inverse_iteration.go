@@ -1,6 +1,7 @@
 package schur
 
 import (
+	"math"
 	"math/cmplx"
 
 	"github.com/backsolve/backsolve/internal/cpu/dense"
@@ -25,7 +26,9 @@ func (p *problem[T]) iterateInversely(v []complex128, value complex128) (overlap
 	n, buffer := p.n, pool.Get[complex128](p.n*(p.n+1))
 	defer pool.Put(buffer)
 	u, x, floor := dense.RowMajor(buffer, 0, n), buffer[n*n:], p.epsilon*greatest(n, p.x)
-	clear(x)
+	for j := range x { // Alone, v may have nothing along the vector that is sought.
+		x[j] = complex(0x1p-30*math.Sin(float64(1+j*j)), 0)
+	}
 	for i := range n {
 		for j := range n {
 			*u.At(i, j) = wide(*p.x.At(i, j))
@@ -34,7 +37,7 @@ func (p *problem[T]) iterateInversely(v []complex128, value complex128) (overlap
 		*u.At(i, i) -= value
 	}
 	for k := range n {
-		if k+1 < n && size(*u.At(k+1, k)) > size(*u.At(k, k)) {
+		if k+1 < n && square(*u.At(k+1, k)) > square(*u.At(k, k)) {
 			scalar.Exchange(u.Row(k, n), u.Row(k+1, n))
 		}
 		if size(*u.At(k, k)) < floor {
@@ -51,7 +54,7 @@ func (p *problem[T]) iterateInversely(v []complex128, value complex128) (overlap
 			}
 		}
 	}
-	for range 2 { // The first time, v may have almost nothing along the vector that is sought.
+	for range 2 {
 		for k := range n {
 			divide(k, cmplx.Conj(*u.At(k, k)))
 			for j := k + 1; j < n; j++ {

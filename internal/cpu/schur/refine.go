@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
@@ -100,5 +101,19 @@ func (p *problem[T]) divideByGaps(parts dense.Mat[T]) {
 			setElement(parts.From(i, j), width, along+against)
 			setElement(parts.From(i+1, j), width, (along-against)*1i)
 		}
+	}
+}
+
+// element returns the first element of a vector that takes one column, or two for its real and imaginary parts.
+func element[T backend.Number](x dense.Mat[T], width int) complex128 {
+	if width == 2 {
+		return complex(scalar.Real(*x.At(0, 0)), scalar.Real(*x.At(0, 1)))
+	}
+	return wide(*x.At(0, 0))
+}
+
+func setElement[T backend.Number](x dense.Mat[T], width int, value complex128) {
+	if *x.At(0, 0) = narrow[T](value); width == 2 {
+		*x.At(0, 1) = scalar.New[T](imag(value), 0)
 	}
 }

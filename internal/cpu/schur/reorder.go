@@ -91,15 +91,15 @@ func (s *Solver[T]) exchange(f form[T], k, p, q int) bool {
 	}
 	for i := q; i < m; i++ {
 		for j := range q {
-			if !(size(*trial.At(i, j)) <= max(10*s.epsilon*norm, s.tiny)) {
+			if !(size(wide(*trial.At(i, j))) <= max(10*s.epsilon*norm, s.tiny)) {
 				return false
 			}
 		}
 	}
 	for j := range q {
-		r[j].rows(f.n-k, t.From(j, 0))
+		s.reflectRows(r[j], f.n-k, t.From(j, 0))
 		r[j].columns(k+m, f.t.From(0, k+j))
-		r[j].columns(f.n, f.z.From(0, k+j))
+		s.reflectBasis(r[j], f.n, f.z.From(0, k+j))
 	}
 	t.From(q, 0).Clear(p, q)
 	if q == 2 {
@@ -131,7 +131,7 @@ func smallSylvester[T backend.Number](p, q int, t, x dense.Mat[T], floor float64
 		row, column, most := k, k, 0.0
 		for i := k; i < n; i++ {
 			for j := k; j < n; j++ {
-				if s := size(a[i][j]); s > most {
+				if s := size(wide(a[i][j])); s > most {
 					row, column, most = i, j, s
 				}
 			}

@@ -72,13 +72,11 @@ func (c *Routines) Eig(a backend.Array, count int, check bool) ([]backend.Array,
 // An engine runs the jobs of one element type.
 type engine[T backend.Number] struct {
 	*Solver[T]
-	lanes   *lanes.Solver
-	francis *kernel.Francis // is nil if the type or the set has no lanes
+	lanes *lanes.Solver
 }
 
 func newEngine[T backend.Number](set kernel.Set) *engine[T] {
-	t := backend.TypeOf[T]()
-	return &engine[T]{NewSolver[T](set), lanes.New(set, t), set.Francis(t)}
+	return &engine[T]{NewSolver[T](set), lanes.New(set, backend.TypeOf[T]())}
 }
 
 const (

@@ -6,26 +6,30 @@
 package schur
 
 import (
-	"math"
-
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
-	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
 // A Solver holds the kernels for one element type, and is safe to share.
 type Solver[T backend.Number] struct {
-	blocked *dense.Blocked[T]
-	epsilon float64
-	tiny    float64 // in a matrix of norm near 1, an element this small is as good as 0
+	blocked    *dense.Blocked[T]
+	passes     kernel.Passes[T]
+	francis    *kernel.Francis // is nil if the set has none for T
+	large      int             // the least order of a block that takes many shifts at a time
+	mostSweeps int             // without a deflation, before the iteration gives up
+	epsilon    float64
+	tiny       float64 // in a matrix of norm near 1, an element this small is as good as 0
 }
 
 // NewSolver returns the solver for a set that this CPU can run.
 func NewSolver[T backend.Number](set kernel.Set) *Solver[T] {
 	t := backend.TypeOf[T]()
-	s := &Solver[T]{blocked: dense.NewBlocked[T](set, dense.CacheBlocking), epsilon: t.Epsilon(), tiny: 0x1p-960}
+	s := &Solver[T]{
+		blocked: dense.NewBlocked[T](set, dense.CacheBlocking), passes: kernel.PassesOf[T](set), francis: set.Francis(t),
+		large: 64, mostSweeps: 600, epsilon: t.Epsilon(), tiny: 0x1p-960,
+	}
 	if t.Real() == backend.Float32 {
 		s.tiny = 0x1p-96
 	}
@@ -37,19 +41,15 @@ type Workspace[T backend.Number] struct {
 	*Solver[T]
 	n     int
 	order []int // row i of the permuted matrix is row order[i] of A
-	spare []T
 }
 
 // Workspace returns one for matrices of order n > 0. It must be released.
 func (s *Solver[T]) Workspace(n int) *Workspace[T] {
-	return &Workspace[T]{Solver: s, n: n, order: pool.Get[int](n), spare: pool.Get[T](3 * n)}
+	return &Workspace[T]{Solver: s, n: n, order: pool.Get[int](n)}
 }
 
 // Release gives the memory back to the pool.
-func (w *Workspace[T]) Release() {
-	pool.Put(w.order)
-	pool.Put(w.spare)
-}
+func (w *Workspace[T]) Release() { pool.Put(w.order) }
 
 // Decompose overwrites A, which is in t, with T, and sets z to Z. If z is the zero Mat, it finds only
 // the blocks on T's diagonal. It does not balance. The bits of the result do not depend on workers.
@@ -82,9 +82,8 @@ func (w *Workspace[T]) factor(f form[T], lo, hi, workers int) bool {
 		return false
 	}
 	core.scale(exponent)
-	if f.whole() {
-		w.turnColumns(lo, core.n, f.t.From(0, lo), core.z, workers)
-		w.turnRows(core.n, f.n-hi, f.t.From(lo, hi), core.z, workers)
+	if f.whole() && core.n > 0 {
+		w.turn(core.n, core.z, workers, rowsOf(f.t.From(lo, hi), f.n-hi), columnsOf(f.t.From(0, lo), lo))
 	}
 	return true
 }
@@ -125,30 +124,10 @@ func Values[T backend.Number](n int, t dense.Mat[T], values []complex128) {
 	for i := 0; i < n; i++ {
 		values[i] = wide(*t.At(i, i))
 		if i+1 < n && *t.At(i+1, i) != 0 {
-			re, im := real(values[i]), geometricMean(size(*t.At(i, i+1)), size(*t.At(i+1, i)))
+			re, im := real(values[i]), geometricMean(size(wide(*t.At(i, i+1))), size(wide(*t.At(i+1, i))))
 			values[i], values[i+1] = complex(re, im), complex(re, -im)
 			i++
 		}
-	}
-}
-
-// turnRows sets the m×n matrix X to Uᴴ·X.
-func (s *Solver[T]) turnRows(m, n int, x, u dense.Mat[T], workers int) {
-	if m > 0 && n > 0 {
-		old, buffer := s.blocked.Scratch(m, n)
-		s.blocked.Copy(m, n, old, x)
-		s.blocked.Multiply(&dense.Gemm[T]{M: m, N: n, K: m, C: x, A: u.Transposed(), B: old, Scale: 1, Mode: kernel.ConjA}, workers)
-		pool.Put(buffer)
-	}
-}
-
-// turnColumns sets the m×n matrix X to X·U.
-func (s *Solver[T]) turnColumns(m, n int, x, u dense.Mat[T], workers int) {
-	if m > 0 && n > 0 {
-		old, buffer := s.blocked.Scratch(m, n)
-		s.blocked.Copy(m, n, old, x)
-		s.blocked.Multiply(&dense.Gemm[T]{M: m, N: n, K: n, C: x, A: old, B: u, Scale: 1}, workers)
-		pool.Put(buffer)
 	}
 }
 
@@ -157,35 +136,4 @@ func setIdentity[T backend.Number](n int, a dense.Mat[T]) {
 	for i := range n {
 		*a.At(i, i) = 1
 	}
-}
-
-// size returns |Re x| + |Im x|.
-func size[T backend.Number](x T) float64 {
-	if scalar.IsComplex[T]() {
-		return math.Abs(scalar.Real(x)) + math.Abs(scalar.Imag(x))
-	}
-	return math.Abs(scalar.Real(x))
-}
-
-// square returns |x|².
-func square[T backend.Number](x T) float64 {
-	re := scalar.Real(x)
-	if im := scalar.Imag(x); scalar.IsComplex[T]() {
-		return re*re + im*im
-	}
-	return re * re
-}
-
-func wide[T backend.Number](x T) complex128 { return complex(scalar.Real(x), scalar.Imag(x)) }
-
-func narrow[T backend.Number](x complex128) T { return scalar.New[T](real(x), imag(x)) }
-
-// safe reports whether a product or a sum of squares is so far inside the range that nothing was lost to underflow or overflow.
-func safe(x float64) bool { return x > 0x1p-900 && x < 0x1p900 }
-
-func geometricMean(x, y float64) float64 {
-	if safe(x * y) {
-		return math.Sqrt(x * y)
-	}
-	return math.Sqrt(x) * math.Sqrt(y)
 }

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/backsolve/backsolve/internal/backend"
@@ -48,7 +49,7 @@ func TestDecompose(t *testing.T) {
 
 func testDecompose[T backend.Number](t *testing.T) {
 	rng, s := rand.New(rand.NewPCG(1, 2)), NewSolver[T](kernel.Sets()[0])
-	for _, n := range []int{1, 2, 3, 4, 5, 6, 8, 13, 20} {
+	for _, n := range slices.Repeat([]int{1, 2, 3, 4, 5, 6, 8, 13, 20}, *rounds) {
 		w := s.Workspace(n)
 		for _, f := range families[T](rng, n) {
 			ts, form := rounded[T](f.matrix)
@@ -85,6 +86,38 @@ func TestBalanceUndoesAScaling(t *testing.T) {
 	for k, x := range data {
 		if math.Ldexp(x, exponents[k/n]-exponents[k%n]) != real(a.data[k]) {
 			t.Errorf("element %d is not scaled by its exponents", k)
+		}
+	}
+}
+
+// TestManyShifts lowers the order from which blocks are large. Its last order has several panels, and a window that is large too.
+func TestManyShifts(t *testing.T) {
+	eachType(t, testManyShifts[float32], testManyShifts[float64], testManyShifts[complex64], testManyShifts[complex128])
+}
+
+func testManyShifts[T backend.Number](t *testing.T) {
+	rng, sets := rand.New(rand.NewPCG(13, 14)), kernel.Sets()
+	for range *rounds {
+		for i, n := range []int{9, 18, 29, 53} {
+			e := newEngine[T](sets[(i+1)%len(sets)])
+			e.large = 8
+			var c Routines
+			c.byType[backend.TypeOf[T]()] = e.run
+			w := e.Workspace(n)
+			for k, f := range families[T](rng, n) {
+				if n > 30 && k%4 != int(backend.TypeOf[T]()) && *rounds == 1 {
+					continue
+				}
+				ts, form := rounded[T](f.matrix)
+				zs, z := rounded[T](f.matrix)
+				a := widen(n, ts)
+				if fault := w.Decompose(form, z, 1); fault != 0 {
+					t.Fatalf("%s, order %d: %v", f.name, n, fault)
+				}
+				checkForm(t, f.name, a, ts, zs)
+				solveAll(t, &c, batchOf[T](f.matrix))[0].check(t, f.name, backend.TypeOf[T]())
+			}
+			w.Release()
 		}
 	}
 }

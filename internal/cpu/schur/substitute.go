@@ -11,22 +11,25 @@ import (
 
 // noise bounds what rounding has left in a Schur form.
 type noise struct {
-	unit     float64 // a few ε
-	core     float64 // the greatest element of the part that was iterated on
-	coupling float64 // the error of an element above the diagonal
+	unit float64 // a few ε
+	core float64 // the greatest element of the part that was iterated on
+	norm float64 // the greatest element of all
 }
 
-func (p *problem[T]) noise() noise {
-	r := noise{unit: backend.TieRoundoffs(p.n) * p.epsilon, core: greatest(p.hi-p.lo, p.t.From(p.lo, p.lo))}
-	if r.coupling = r.unit * r.core; p.hi-p.lo < p.n {
-		r.coupling = r.unit * greatest(p.n, p.t)
+func (p *problem[T]) noise(norm float64) noise {
+	r := noise{backend.TieRoundoffs(p.n) * p.epsilon, norm, norm}
+	if p.hi-p.lo < p.n {
+		r.core = greatest(p.hi-p.lo, p.t.From(p.lo, p.lo))
 	}
 	return r
 }
 
 // around returns the error of a well-conditioned eigenvalue. Those of a triangular A are exact, however small.
 func (r noise) around(value complex128) float64 {
-	return r.unit * max(r.core, scalar.GreaterPart(value))
+	if size(value) > 2*r.core {
+		return r.unit * size(value) / 2
+	}
+	return r.unit * r.core
 }
 
 // panel is the number of vectors that are found together.
@@ -75,9 +78,7 @@ func (b *substitution[T]) columns(lo, hi int) {
 		if left < hi {
 			k.Multiply(rows, hi-left, hi-end, t.At(i, end), t.Down, 1, x.At(end, left), x.Down, k.TileCols, x.At(i, left), x.Down, -1, 0)
 		}
-		for j := left; j < hi; j += b.blockAt(j) {
-			b.solve(i, rows, j)
-		}
+		b.solve(i, rows, left, hi)
 		end = i
 	}
 }
@@ -87,7 +88,7 @@ func (b *substitution[T]) start(i, rows int) {
 	*b.x.At(i, i), b.peaks[i] = 1, 1
 	if rows == 2 {
 		upper, im := scalar.Real(*b.t.At(i, i+1)), imag(b.values[i])
-		if math.Abs(upper)+size(*b.t.At(i+1, i)) <= b.noise.around(b.values[i]) {
+		if math.Abs(upper)+size(wide(*b.t.At(i+1, i))) <= min(b.noise.around(b.values[i]), 8*b.epsilon*b.noise.norm) {
 			upper, im = 1, 1 // The pair is one repeated value, for which any basis will do.
 		}
 		most := max(math.Abs(upper), im)
@@ -95,67 +96,79 @@ func (b *substitution[T]) start(i, rows int) {
 	}
 }
 
-// solve replaces the right-hand side in some rows of vector j, from row i, with the solution for that block of T − λ.
-func (b *substitution[T]) solve(i, rows, j int) {
-	t, x, value, width := b.t.From(i, i), b.x.From(i, j), b.values[j], b.blockAt(j)
-	// If a pivot and its right-hand side are both noise, λ is repeated and has a vector for each time. Leaving
-	// the other one out of this one keeps them independent. Elsewhere, a pivot is only kept from vanishing.
-	tie, slight, floor := b.noise.around(value), b.noise.coupling*b.peaks[j], max(b.epsilon*size(value), b.tiny)
-	divide := func(r, pivot complex128) complex128 {
-		if s := size(pivot); s <= tie && size(r) <= slight {
-			return 0
-		} else if s < floor {
-			pivot = complex(floor, 0)
+// solve replaces the right-hand sides of vectors [lo, hi), in the rows of the block at i, with their solutions for that block of T − λ.
+func (b *substitution[T]) solve(i, rows, lo, hi int) {
+	last := i + rows - 1
+	diagonal, upper, lower := wide(*b.t.At(i, i)), wide(*b.t.At(i, last)), wide(*b.t.At(last, i))
+	x0, x1, clearly := b.x.Row(i, hi), b.x.Row(last, hi), max(b.noise.unit*b.noise.norm*2, 0x1p-90)
+	for j, width := lo, 0; j < hi; j += width {
+		width = b.blockAt(j)
+		// A real vector has 0 for its imaginary part, and a block of one row repeats that row.
+		k, paired := j+width-1, float64(width-1)
+		r0, r1 := wide(x0[j])+complex(0, paired*scalar.Real(x0[k])), wide(x1[j])+complex(0, paired*scalar.Real(x1[k]))
+		a := diagonal - b.values[j]
+		switch determinant := a*a - upper*lower; {
+		case rows == 1 && size(a) > clearly:
+			r0 *= reciprocal(a)
+			r1 = r0
+		case rows == 1:
+			r0 = b.divideAtTie(r0, a, j)
+			r1 = r0
+		case 16*size(determinant) > square(a)+square(upper)+square(lower)+clearly:
+			// The block is well conditioned, so Cramer's rule is stable.
+			inverse := reciprocal(determinant)
+			r0, r1 = (a*r0-upper*r1)*inverse, (a*r1-lower*r0)*inverse
+		default:
+			r0, r1 = b.eliminate(a, upper, lower, [2]complex128{r0, r1}, j)
 		}
+		most := (size(r0) + size(r1)) / float64(3-rows)
+		if most > 0x1p16 {
+			shrink := math.Ldexp(1, -scalar.Exponent(most))
+			b.blocked.Scale(k+1-i, width, b.x.From(i, j), b.x.From(i, j), shrink)
+			r0, r1, most, b.peaks[j] = r0*complex(shrink, 0), r1*complex(shrink, 0), 1, 1
+		}
+		b.peaks[j] = math.Float64frombits(max(math.Float64bits(b.peaks[j]), math.Float64bits(most)))
+		x0[k], x1[k] = scalar.New[T](imag(r0), 0), scalar.New[T](imag(r1), 0)
+		x0[j], x1[j] = narrow[T](r0), narrow[T](r1)
+	}
+}
+
+// eliminate solves [a, upper; lower, a]·x = r for vector j, with the greatest element for the first pivot.
+func (b *substitution[T]) eliminate(a, upper, lower complex128, r [2]complex128, j int) (x0, x1 complex128) {
+	pivot, beside, under, opposite, row, column := a, upper, lower, a, 0, 0
+	if size(lower) > max(size(a), size(upper)) {
+		pivot, beside, under, opposite, row = lower, a, a, upper, 1
+	} else if size(upper) > size(a) {
+		pivot, beside, under, opposite, column = upper, a, a, lower, 1
+	}
+	ratio := quotient(under, pivot)
+	second := b.divideAtTie(r[1-row]-ratio*r[row], opposite-ratio*beside, j)
+	r[column], r[1-column] = b.divideAtTie(r[row]-beside*second, pivot, j), second
+	return r[0], r[1]
+}
+
+// divideAtTie returns r/pivot for vector j, where the pivot may be noise. If r is too, λ is repeated and has
+// a vector for each time. They stay independent if the quotient is taken as 0, or is at least kept small.
+func (b *substitution[T]) divideAtTie(r, pivot complex128, j int) complex128 {
+	if size(pivot) > b.noise.around(b.values[j])+b.tiny {
 		return quotient(r, pivot)
 	}
-	var r [2]complex128
-	for k := range rows {
-		r[k] = element(x.From(k, 0), width)
+	floor, roundoff := b.epsilon*size(b.values[j]), b.epsilon*b.noise.norm
+	if size(r) <= 4*roundoff*b.peaks[j] {
+		return 0
 	}
-	if a := wide(*t.At(0, 0)) - value; rows == 1 {
-		r[0] = divide(r[0], a)
-	} else { // Gaussian elimination, with the greatest element for the first pivot.
-		pivot, beside, under, opposite := a, wide(*t.At(0, 1)), wide(*t.At(1, 0)), a
-		row, column := 0, 0
-		if size(under) > max(size(a), size(beside)) {
-			pivot, beside, under, opposite, row = under, a, a, beside, 1
-		} else if size(beside) > size(a) {
-			pivot, beside, under, opposite, column = beside, a, a, under, 1
-		}
-		ratio := quotient(under, pivot)
-		second := divide(r[1-row]-ratio*r[row], opposite-ratio*beside)
-		r[column], r[1-column] = divide(r[row]-beside*second, pivot), second
+	if size(r) <= 2*b.noise.unit*b.noise.norm*b.peaks[j] {
+		floor = 4 * roundoff
 	}
-	if most := size(r[0]) + size(r[1]); most > 0x1p16 {
-		shrink := math.Ldexp(1, -scalar.Exponent(most))
-		b.blocked.Scale(j+width-i, width, x, x, shrink)
-		r[0], r[1], b.peaks[j] = r[0]*complex(shrink, 0), r[1]*complex(shrink, 0), 1
-	} else if most > b.peaks[j] {
-		b.peaks[j] = most
+	if floor = max(floor, b.tiny); size(pivot) < floor {
+		pivot = complex(floor, 0)
 	}
-	for k := range rows {
-		setElement(x.From(k, 0), width, r[k])
-	}
+	return quotient(r, pivot)
 }
 
 func quotient(x, d complex128) complex128 {
-	if s := square(d); s > 0x1p-400 {
-		return x * complex(real(d)/s, -imag(d)/s)
+	if square(d) > 0x1p-400 {
+		return x * reciprocal(d)
 	}
 	return scalar.Quotient(x, d)
-}
-
-// element returns the first element of a vector that takes one column, or two for its real and imaginary parts.
-func element[T backend.Number](x dense.Mat[T], width int) complex128 {
-	if width == 2 {
-		return complex(scalar.Real(*x.At(0, 0)), scalar.Real(*x.At(0, 1)))
-	}
-	return wide(*x.At(0, 0))
-}
-
-func setElement[T backend.Number](x dense.Mat[T], width int, value complex128) {
-	if *x.At(0, 0) = narrow[T](value); width == 2 {
-		*x.At(0, 1) = scalar.New[T](imag(value), 0)
-	}
 }

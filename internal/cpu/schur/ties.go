@@ -59,7 +59,7 @@ func (p *problem[T]) label(r noise) (defective bool) {
 	}
 	for j, value := range p.values {
 		for i, other := range p.values[:j] {
-			if gap := math.Abs(real(value - other)); gap > p.radii[j] || scalar.Abs(value-other) > min(p.radii[i], p.radii[j]) {
+			if size(value-other) > 2*p.radii[j] || modulus(value-other) > min(p.radii[i], p.radii[j]) {
 				continue
 			}
 			if p.join(i, j); max(conditions[i], conditions[j]) < limit {

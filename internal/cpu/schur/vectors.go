@@ -14,20 +14,22 @@ import (
 // finishVectors writes the results after the values.
 func (p *problem[T]) finishVectors(member int) {
 	n := p.n
-	if !finite(n, p.t) { // A's norm is out of range.
+	most := greatest(n, p.t)
+	if !scalar.IsFinite(most) { // A's norm is out of range.
 		p.fillNaN(member, p.results[vectorsAt:])
 		return
 	}
-	exponent := normalize(n, p.t)
+	exponent := normalizeFrom(n, p.t, most)
 	if exponent != 0 {
 		Values(n, p.t, p.values)
 	}
-	noise, refining := p.noise(), p.mayNeedRefining()
+	noise, refining := p.noise(dense.TimesPower(most, -exponent)), p.mayNeedRefining()
 	p.eigenvectors(p.t, p.x, p.values, noise)
 	p.multiply(p.right, p.z, p.x, 0)
 	if p.wants(inverseAt) || refining {
 		p.invert(noise)
-		p.multiply(p.left, p.y, p.z.Transposed(), kernel.ConjB)
+		p.blocked.Copy(n, n, p.x, p.z.Transposed())
+		p.multiply(p.left, p.y, p.x, kernel.ConjB)
 	}
 	var poor []int
 	if refining {
@@ -36,72 +38,87 @@ func (p *problem[T]) finishVectors(member int) {
 	if poor != nil {
 		exponent -= p.loadHessenberg(member)
 	}
-	for j := 0; j < n; j += p.blockAt(j) {
-		divisor, shift := p.rightVector(j)
+	balanced := slices.ContainsFunc(p.exponents, func(e int) bool { return e != 0 })
+	for j, width := 0, 0; j < n; j += width {
+		width = p.blockAt(j)
+		p.gather(p.right.From(0, j), width)
+		shift := 0
+		if refining { // D may be so wide that the vector needs a scale of its own.
+			shift = p.magnitude(p.right, j)
+		} else if balanced {
+			shift = p.exponents[0]
+		}
+		if balanced {
+			p.unbalance(1, shift)
+		}
+		divisor := standardizeVector(p.vector)
 		if slices.Contains(poor, j) {
 			overlap := p.iterateInversely(p.vector, scalar.Ldexp(p.values[j], exponent))
 			if divisor /= overlap; 1-square(overlap) > 16*p.epsilon { // The left vector is no match for one that has changed.
 				divisor = cmplx.NaN()
 			}
 		}
-		p.scatter(p.results[vectorsAt], member, j, n, 1)
-		if p.wants(inverseAt) {
-			p.leftVector(j, divisor, shift)
-			p.scatter(p.results[inverseAt], member, j, 1, n)
+		p.scatter(&p.results[vectorsAt], member, p.places[j:j+width], n, 1)
+		if !p.wants(inverseAt) {
+			continue
 		}
+		p.gather(p.left.From(j, 0).Transposed(), width)
+		sign, factor := float64(3-2*width), over(divisor, float64(width)) // For a pair, the row is half the conjugate.
+		for i, x := range p.vector {
+			p.vector[i] = complex(real(x), imag(x)*sign) * factor
+		}
+		if balanced {
+			p.unbalance(-1, shift)
+		}
+		p.scatter(&p.results[inverseAt], member, p.places[j:j+width], 1, n)
 	}
-	for j := 0; j < n && p.wants(labelsAt); j++ {
-		put(p.results[labelsAt], member*n+p.places[j], complex(float64(p.labels[j]), 0))
+	if p.wants(labelsAt) {
+		for j, label := range p.labels {
+			p.vector[j] = complex(float64(label), 0)
+		}
+		put(&p.results[labelsAt], member*n, p.places, p.vector)
 	}
 }
 
 func (p *problem[T]) multiply(c, a, b dense.Mat[T], mode kernel.Mode) {
+	if k := &p.blocked.Kernels; p.n <= laneOrder { // The checks of a blocked product would take longer.
+		k.Multiply(p.n, p.n, p.n, a.At(0, 0), a.Down, a.By, b.At(0, 0), b.Down, k.TileCols, c.At(0, 0), c.Down, 1, mode)
+		return
+	}
 	p.blocked.Multiply(&dense.Gemm[T]{M: p.n, N: p.n, K: p.n, C: c, A: a, B: b, Scale: 1, Mode: mode}, p.workers)
 }
 
-// rightVector sets the vector to A's, for the block at row j. It has been divided by divisor·2^shift.
-func (p *problem[T]) rightVector(j int) (divisor complex128, shift int) {
-	v, width := p.vector, p.blockAt(j)
-	for i, to := range p.order {
-		v[to] = element(p.right.From(i, j), width)
-	}
-	if p.balanced() {
-		shift = p.magnitude(p.right, j)
+// gather sets the vector to the one in m's first column, or first two, in the order of A's rows.
+func (p *problem[T]) gather(m dense.Mat[T], width int) {
+	v := p.vector
+	if width == 1 {
 		for i, to := range p.order {
-			v[to] = dense.TimesPower(v[to], p.exponents[i]-shift)
+			v[to] = wide(*m.At(i, 0))
 		}
+		return
 	}
-	return standardizeVector(v), shift
-}
-
-// leftVector sets the vector to the row of V⁻¹ that goes with rightVector's.
-func (p *problem[T]) leftVector(j int, divisor complex128, shift int) {
-	v, width, rows := p.vector, p.blockAt(j), p.left.Transposed()
 	for i, to := range p.order {
-		if v[to] = element(rows.From(i, j), width); width == 2 {
-			v[to] = complex(real(v[to])/2, -imag(v[to])/2)
-		}
-		v[to] *= divisor
+		v[to] = complex(scalar.Real(*m.At(i, 0)), scalar.Real(*m.At(i, 1)))
 	}
-	if p.balanced() {
-		for i, to := range p.order {
-			v[to] = dense.TimesPower(v[to], shift-p.exponents[i])
+}
+
+// unbalance multiplies the vector by D/2^shift, or by its inverse if the sign is negative.
+func (p *problem[T]) unbalance(sign, shift int) {
+	for i, to := range p.order {
+		if e := p.exponents[i] - shift; e != 0 {
+			p.vector[to] = dense.TimesPower(p.vector[to], sign*e)
 		}
 	}
 }
 
-func (p *problem[T]) balanced() bool {
-	return slices.ContainsFunc(p.exponents, func(e int) bool { return e != 0 })
-}
-
-// scatter writes the vector for the block at row j, and its conjugate if that is a pair. Its elements lie along apart, and vectors across.
-func (p *problem[T]) scatter(result backend.Array, member, j, along, across int) {
-	for k := range p.blockAt(j) {
-		first, sign := member*p.n*p.n+p.places[j+k]*across, float64(1-2*k)
+// scatter writes the vector to its place, and its conjugate to any second one. Its elements lie along apart, and vectors across.
+func (p *problem[T]) scatter(result *backend.Array, member int, places []int, along, across int) {
+	for k, place := range places {
+		first, sign := member*p.n*p.n+place*across, float64(1-2*k)
 		if result.Type == backend.Complex64 {
-			spread(backend.Slice[complex64](result)[first:], along, p.vector, sign)
+			spread(backend.Slice[complex64](*result)[first:], along, p.vector, sign)
 		} else {
-			spread(backend.Slice[complex128](result)[first:], along, p.vector, sign)
+			spread(backend.Slice[complex128](*result)[first:], along, p.vector, sign)
 		}
 	}
 }
@@ -125,12 +142,12 @@ func standardizeVector(v []complex128) (divisor complex128) {
 	for 4*square(v[lead]) < math.Float64frombits(most) && lead < len(v)-1 {
 		lead++
 	}
-	modulus, length := math.Sqrt(square(v[lead])), math.Sqrt(sum)
-	phase := scalar.Shrink(v[lead], complex(modulus, 0))
-	factor := scalar.Shrink(cmplx.Conj(phase), complex(length, 0))
+	leading, length := math.Sqrt(square(v[lead])), math.Sqrt(sum)
+	phase := over(v[lead], leading)
+	factor := over(cmplx.Conj(phase), length)
 	for i := range v {
 		v[i] *= factor
 	}
-	v[lead] = complex(modulus/length, 0)
+	v[lead] = complex(leading/length, 0)
 	return phase * complex(length, 0)
 }

@@ -25,8 +25,8 @@ func main() {
 	rows := map[string]string{}
 	for _, architecture := range vec.Architectures {
 		for _, v := range vec.Of(architecture) {
-			rows[architecture] += fmt.Sprintf("\tfrancis[%s][backend.Float%d] = &Francis{%s, %s}\n",
-				v.Set(), 8*v.Size, write(v, "francisDeflate", gen.deflate), write(v, "francisSweep", gen.sweep))
+			rows[architecture] += fmt.Sprintf("\tfrancis[%s][backend.Float%d] = &Francis{%s, %s, %s}\n",
+				v.Set(), 8*v.Size, write(v, "francisDeflate", gen.deflate), write(v, "francisSweep", gen.sweep), reflectRows(v))
 		}
 	}
 	vec.Emit("..", "kernel", "francis")

@@ -98,9 +98,13 @@ func (g gen) normalizer(m vec.Reg) vec.Reg {
 
 // apply reflects one row or column.
 func (r reflector) apply(g gen, cell func(int) Mem) {
+	r.applyBy(g, func(i int) vec.Reg { return g.Load(cell(i)) }, func(i int, x vec.Reg) { g.Store(cell(i), x) })
+}
+
+func (r reflector) applyBy(g gen, load func(int) vec.Reg, store func(int, vec.Reg)) {
 	x := make([]vec.Reg, len(r.scaled))
 	for i := range x {
-		x[i] = g.Load(cell(i))
+		x[i] = load(i)
 	}
 	dot := g.Load(x[0])
 	for i, v := range r.v {
@@ -108,6 +112,6 @@ func (r reflector) apply(g gen, cell func(int) Mem) {
 	}
 	for i, t := range r.scaled {
 		g.MulSub(x[i], t, dot)
-		g.Store(cell(i), x[i])
+		store(i, x[i])
 	}
 }
