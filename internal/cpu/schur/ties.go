@@ -51,7 +51,7 @@ func (p *problem[T]) label(r noise) (defective bool) {
 		}
 		radius := condition * r.around(p.values[j])
 		if condition >= limit { // The values that a Jordan block splits into lie further apart than κ says.
-			radius *= 2
+			radius *= max(1, 32*p.epsilon/r.unit)
 		}
 		for k := j; k < j+width; k++ {
 			conditions[k], p.radii[k], p.labels[k] = condition, radius, k
