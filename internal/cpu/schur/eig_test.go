@@ -2,6 +2,7 @@ package schur
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"math/cmplx"
@@ -59,13 +60,13 @@ func solveAll(t *testing.T, c *Routines, a backend.Array) []system {
 	return systems
 }
 
-// check fails unless the results keep the promises of backend.Eigensolver, and have a small residual.
-func (s system) check(t *testing.T, name string, typ backend.Type) {
+// check fails unless the results keep the promises of backend.Eigensolver, and have a small residual. It returns LAPACK's ratio for that.
+func (s system) check(t *testing.T, name string, typ backend.Type) (residual float64) {
 	t.Helper()
 	n, e, epsilon := s.a.n, s.a.exponent(), typ.Epsilon()
 	a, stretched := s.a.scaled(-e), fill(s.a.n, func(i, j int) complex128 { return s.v.at(i, j) * scalar.Ldexp(s.w[j], -e) })
-	if ratio := a.times(s.v).distance(stretched) / (a.norm() * s.v.norm() * epsilon); !(ratio < threshold) {
-		t.Errorf("%s, order %d: the ratio of the residual is %.3g", name, n, ratio)
+	if residual = a.times(s.v).distance(stretched) / (a.norm() * s.v.norm() * epsilon); !(residual < threshold) {
+		t.Errorf("%s, order %d: the ratio of the residual is %.3g", name, n, residual)
 	}
 	columns := s.v.adjoint()
 	for j, w := range s.w {
@@ -96,6 +97,7 @@ func (s system) check(t *testing.T, name string, typ backend.Type) {
 			t.Errorf("%s, order %d: the ratio of the inverse is %.3g", name, n, ratio)
 		}
 	}
+	return residual
 }
 
 func TestEig(t *testing.T) {
@@ -103,17 +105,18 @@ func TestEig(t *testing.T) {
 }
 
 func testEig[T backend.Number](t *testing.T) {
-	rng := rand.New(rand.NewPCG(5, 6))
+	rng, worst := rand.New(rand.NewPCG(5, 6)), 0.0
 	for range *rounds {
 		for _, set := range kernel.Sets() {
 			for _, n := range []int{1, 2, 3, 4, 5, 7, 10, 16} {
 				fs := families[T](rng, n)
 				for i, s := range solveAll(t, New(set), batchOf[T](matricesOf(fs)...)) {
-					s.check(t, fs[i].name, backend.TypeOf[T]())
+					worst = max(worst, s.check(t, fs[i].name, backend.TypeOf[T]()))
 				}
 			}
 		}
 	}
+	t.Logf("the worst ratio is %.3g", worst)
 }
 
 // TestVectorsThatBalancingSpoils has matrices whose vectors only inverse iteration can mend.
@@ -129,30 +132,54 @@ func TestVectorsThatBalancingSpoils(t *testing.T) {
 	solveAll(t, c, batchOf[float32](ring))[0].check(t, "nearly nilpotent", backend.Float32)
 }
 
+// dgeev returns gonum's eigenvalues. For a complex A they are those of [Re A, −Im A; Im A, Re A], which are A's and their conjugates.
+func dgeev(t *testing.T, a matrix, typ backend.Type) (values []complex128) {
+	t.Helper()
+	if n, given := a.n, a; typ.IsComplex() {
+		a = fill(2*n, func(i, j int) complex128 { return given.at(i%n, j%n) * [...]complex128{1i, 1, -1i}[1+i/n-j/n] })
+	}
+	n := a.n
+	data, _ := rounded[float64](a)
+	re, im, work := make([]float64, n), make([]float64, n), make([]float64, 100*n)
+	if (gonum.Implementation{}).Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, data, n, re, im, nil, 1, nil, 1, work, len(work)) != 0 {
+		t.Fatal("Dgeev has not converged")
+	}
+	for j := range n {
+		values = append(values, complex(re[j], im[j]))
+	}
+	return values
+}
+
 func TestValuesMatchDgeev(t *testing.T) {
-	rng := rand.New(rand.NewPCG(7, 8))
-	for _, n := range []int{2, 3, 6, 12, 30, 70} {
+	eachType(t, testDgeev[float32], testDgeev[float64], testDgeev[complex64], testDgeev[complex128])
+}
+
+func testDgeev[T backend.Number](t *testing.T) {
+	rng, typ, worst := rand.New(rand.NewPCG(7, 8)), backend.TypeOf[T](), 0.0
+	for _, n := range slices.Repeat([]int{2, 3, 6, 12, 30, 70}[:6-count(typ.IsComplex())], *rounds) {
 		// These have values that are well conditioned once the matrix is balanced.
-		fs := slices.DeleteFunc(families[float64](rng, n), func(f family) bool {
-			return !slices.Contains([]string{"Jordan", "even", "clustered", "random", "reducible", "badly scaled", "companion", "cyclic shift", "skew"}, f.name)
+		fs := slices.DeleteFunc(families[T](rng, n), func(f family) bool {
+			return !slices.Contains([]string{"even", "clustered", "random", "huge", "tiny", "badly scaled", "companion", "cyclic shift", "skew"}, f.name)
 		})
-		for i, s := range solveAll(t, New(kernel.Sets()[0]), batchOf[float64](matricesOf(fs)...)) {
-			a, _ := rounded[float64](s.a)
-			re, im, work := make([]float64, n), make([]float64, n), make([]float64, 100*n)
-			gonum.Implementation{}.Dgeev(lapack.LeftEVNone, lapack.RightEVNone, n, a, n, re, im, nil, 1, nil, 1, work, len(work))
-			left, most := slices.Clone(s.w), 0.0
+		for i, s := range solveAll(t, New(kernel.Sets()[0]), batchOf[T](matricesOf(fs)...)) {
+			var left []complex128
+			most := 0.0
 			for _, w := range s.w {
-				most = max(most, cmplx.Abs(w))
-			}
-			for j := range n {
-				k := slices.IndexFunc(left, func(w complex128) bool { return cmplx.Abs(w-complex(re[j], im[j])) <= 1e-13*most })
-				if k < 0 {
-					t.Fatalf("%s, order %d: %v is not among %v", fs[i].name, n, complex(re[j], im[j]), left)
+				if left, most = append(left, w), max(most, cmplx.Abs(w)); typ.IsComplex() {
+					left = append(left, cmplx.Conj(w))
 				}
-				left = slices.Delete(left, k, k+1)
+			}
+			for _, want := range dgeev(t, s.a, typ) {
+				got := slices.MinFunc(left, func(x, y complex128) int { return cmp.Compare(cmplx.Abs(x-want), cmplx.Abs(y-want)) })
+				ratio, k := cmplx.Abs(got-want)/most/(float64(n)*typ.Epsilon()), slices.Index(left, got)
+				if !(ratio < threshold) {
+					t.Fatalf("%s, order %d: %v is not among %v", fs[i].name, n, want, left)
+				}
+				left, worst = slices.Delete(left, k, k+1), max(worst, ratio)
 			}
 		}
 	}
+	t.Logf("the worst ratio is %.3g", worst)
 }
 
 func TestTies(t *testing.T) {
