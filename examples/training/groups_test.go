@@ -112,6 +112,8 @@ func TestLabelsAreText(t *testing.T) {
 		{"g", "g,y / 7,1 / 007,2 / 7,2 / 007,5", `"007" and "7" are different levels`},
 		{"g", "g,y / 1.1,1 / 1.10,2 / 1/2/2003,4 / 1.1,2 / 1.10,5 / 12345678901234567890,3 / 12345678901234567891,3", "g is a group of 5 levels\n"},
 		{"g", "g,y / Ann,1 / ann,2 / Ann,4 / Bob,2 / ,5 / NA,3 / Bob,7", "missing values: 2, the first on line 6\ng is a group of 2 levels\n"},
+		{"g", "g,y / ShopA,1 / shopA,2 / Shopa,4 / SHOPA,2 / ShopB,5 / shopb,3", "g is a group of 2 levels\n"},
+		{"g", "g,y / 1.23457E+11,1 / 1.23457E+11,2 / 5,2 / 5,5", `"1.23457E+11" looks like a label that a spreadsheet rounded`},
 		{"g", "id,g,y / 1,1,1 / 2,1,2 / 3,2,4 / 4,2,2", "4 rows; predicting y from g\n"},
 		{"g,h", "g,h,y / a,1,1 / a,2,2 / b,1,4 / b,2,2 / a,1,5 / b,2,3", "h is a group of 2 levels, crossed with g\n"},
 		{"g/h", "g,h,y / a,1,1 / a,2,2 / b,1,4 / b,2,2 / a,1,5 / b,2,3", "h is a group of 4 levels, nested in g\n"},
@@ -127,6 +129,17 @@ func TestLabelsAreText(t *testing.T) {
 		if err := run(t.Context(), []string{"-load", model, "-predict", lines(t, c.table)}, io.Discard, &notices); err != nil || strings.Contains(notices.String(), "unseen") {
 			t.Errorf("%s: predicting it gives %v, %s", c.table, err, &notices)
 		}
+	}
+}
+
+func TestCaseCountsInCodes(t *testing.T) {
+	model, report := fitted(t, "g,y / aB3x,1 / aB3x,2 / Ab3X,8 / Ab3X,9 / qq7Z,4 / 0PzQ,5 / Kk2k,3", "-groups", "g")
+	var out, notices strings.Builder
+	if err := run(t.Context(), []string{"-load", model, "-predict", lines(t, "g / aB3x / Ab3X / ab3x")}, &out, &notices); err != nil {
+		t.Fatal(err)
+	}
+	if p := predictions(t, out.String()); !(p[0][1] < 2 && p[1][1] > 8) || !strings.Contains(report, "5 levels") || !strings.Contains(notices.String(), `line 4: "g" has an unseen`) {
+		t.Errorf("got\n%s%s%s", report, &out, &notices)
 	}
 }
 

@@ -21,6 +21,14 @@ func levelKey(cell string) string {
 	return fold(key)
 }
 
+// key is levelKey for a label of f.
+func (f Field) key(label string) string {
+	if f.Cased {
+		return label
+	}
+	return levelKey(label)
+}
+
 // checkText refuses a name or a level that was not decoded, since others would have become equal to it.
 func checkText(place, text string) error {
 	if strings.ContainsRune(text, utf8.RuneError) {
@@ -89,7 +97,7 @@ type level struct {
 func (f Field) positions() map[level]float64 {
 	positions := map[level]float64{}
 	for at, label := range f.Levels {
-		key := level{label: levelKey(label)}
+		key := level{label: f.key(label)}
 		if f.Within != "" {
 			key.outer = f.Outer[at]
 		}

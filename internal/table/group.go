@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Unseen is the value of a group's label that is none of its levels.
@@ -34,6 +36,53 @@ func (g *grid) findGroups(names []string) (groups []Field, err error) {
 		}
 	}
 	return groups, nil
+}
+
+// group reads the given rows of column c as labels.
+func (g *grid) group(c int, rows []int) (Column, error) {
+	cased := g.isCased(c, rows)
+	column, err := g.category(c, rows, Field{Cased: cased}.key)
+	if err != nil {
+		return column, err
+	}
+	if column.Kind, column.Cased = Group, cased; cased {
+		g.notef("in %q, letter case counts, since the labels are codes such as %.40q", column.Name, column.Levels[0])
+	}
+	if at := slices.IndexFunc(column.Levels, rounded.MatchString); at >= 0 {
+		g.notef("in %q, %.40q looks like a label that a spreadsheet rounded, which makes one level of several; if so, export the column again as text", column.Name, column.Levels[at])
+	}
+	g.noteLikeNumbers(column.Field)
+	return column, nil
+}
+
+// rounded matches what a spreadsheet makes of a label of twelve digits or more.
+var rounded = regexp.MustCompile(`^\d[.,]\d+E\+[1-9]\d$`)
+
+// isCased tells codes that draw on both cases, such as aB3x and Ab3X. They have one length and no blank, and
+// mix the cases in more ways than a name is typed in.
+func (g *grid) isCased(c int, rows []int) bool {
+	const typedWays = 4
+	ways, length := map[string]bool{}, len(g.rows[rows[0]].cell(c))
+	for _, i := range rows {
+		label := g.rows[i].cell(c)
+		if len(label) != length || strings.Contains(label, " ") {
+			return false
+		}
+		if len(ways) <= typedWays && strings.ContainsFunc(label, unicode.IsLower) && strings.ContainsFunc(label, unicode.IsUpper) {
+			ways[capitals(label)] = true
+		}
+	}
+	return len(ways) > typedWays
+}
+
+// capitals gives A for each capital of a label, and a point for all else.
+func capitals(label string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsUpper(r) {
+			return 'A'
+		}
+		return '.'
+	}, label)
 }
 
 // respelled turns 7 into 7.0 and back, since pandas writes a column of whole numbers so if it has a gap. It returns "" for another label.

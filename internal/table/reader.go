@@ -51,7 +51,7 @@ func (r *Reader) Read(values []float64, j int, cell string, plain bool) (err err
 
 // level returns the position of a label of field j, given the values before it.
 func (r *Reader) level(values []float64, j int, cell string) (float64, error) {
-	key := level{label: levelKey(cell)}
+	key := level{label: r.fields[j].key(cell)}
 	if r.fields[j].Within != "" {
 		key.outer = int(values[outerOf(r.fields, j)])
 	}

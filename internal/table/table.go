@@ -48,6 +48,8 @@ type Field struct {
 	Unit   string   `json:"unit,omitempty"`   // written beside each number, such as $ or %
 	Levels []string `json:"levels,omitempty"` // of a category or a group
 
+	// Cased says that a group's labels are codes in which letter case counts.
+	Cased bool `json:"cased,omitempty"`
 	// The labels of a group may start again Within each level of another. Outer has that level for each of its own.
 	Within string `json:"within,omitempty"`
 	Outer  []int  `json:"outer,omitempty"`
@@ -116,13 +118,11 @@ func Read(r io.Reader, o Options) (*Table, error) {
 			return nil, err
 		}
 	}
-	if err := t.fill(g, chosen, o.Outcome); err != nil {
+	if err := t.fill(g, chosen, len(groups), o.Outcome); err != nil {
 		return nil, err
 	}
 	grouping := t.Features[len(t.Features)-len(groups):]
 	for j := range groups {
-		grouping[j].Kind = Group
-		g.noteLikeNumbers(grouping[j].Field)
 		if outer := outerOf(groups, j); outer >= 0 {
 			grouping[j].nest(grouping[outer])
 		}
@@ -182,8 +182,8 @@ func (g *grid) parse(c int, numeric bool) error {
 	return nil
 }
 
-// fill takes the rows that have a value in every chosen column.
-func (t *Table) fill(g *grid, chosen []int, outcome Outcome) (err error) {
+// fill takes the rows that have a value in every chosen column. The first is the target, and the last are so many groups.
+func (t *Table) fill(g *grid, chosen []int, groups int, outcome Outcome) (err error) {
 	var complete []int
 	missing := make([]int, len(g.header.cells))
 	for i, row := range g.rows {
@@ -206,16 +206,20 @@ func (t *Table) fill(g *grid, chosen []int, outcome Outcome) (err error) {
 	}
 	columns := make([]Column, len(chosen))
 	for j, c := range chosen {
-		key := levelKey
-		if j == 0 {
-			key = wordKey
-		}
-		if s := g.columns[c]; s != nil {
+		switch s := g.columns[c]; {
+		case s != nil:
 			columns[j] = Column{s.Field, make([]float64, len(complete))}
 			for at, i := range complete {
 				columns[j].Values[at] = s.Values[i]
 			}
-		} else if columns[j], err = g.category(c, complete, key); err != nil {
+		case j == 0:
+			columns[j], err = g.category(c, complete, wordKey)
+		case j < len(chosen)-groups:
+			columns[j], err = g.category(c, complete, levelKey)
+		default:
+			columns[j], err = g.group(c, complete)
+		}
+		if err != nil {
 			return err
 		}
 	}
