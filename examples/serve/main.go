@@ -52,19 +52,31 @@ type answer struct {
 	Notice                   string `json:",omitempty"`
 }
 
+// parse takes a list of rows, or one row.
+func (s *server) parse(request []byte) (rows []predict.Row, err error) {
+	request = bytes.TrimPrefix(request, []byte("\ufeff")) // Some editors add this mark.
+	if bytes.HasPrefix(bytes.TrimSpace(request), []byte("{")) {
+		rows = make([]predict.Row, 1)
+		err = json.Unmarshal(request, &rows[0])
+	} else {
+		err = json.Unmarshal(request, &rows)
+	}
+	if err == nil && rows != nil {
+		return rows, nil
+	}
+	syntax, _ := errors.AsType[*json.SyntaxError](err)
+	if err = fmt.Errorf("the request must be JSON: a list of objects, each with the keys %q", s.model.Columns()); syntax != nil {
+		err = fmt.Errorf("%w; at byte %d: %w", err, syntax.Offset, syntax)
+	}
+	return nil, err
+}
+
 func (s *server) answer(ctx context.Context, request []byte) ([]answer, error) {
 	if err := enter(ctx, s.working); err != nil {
 		return nil, err
 	}
 	defer func() { <-s.working }()
-	if bytes.HasPrefix(bytes.TrimSpace(request), []byte("{")) {
-		request = fmt.Appendf(nil, "[%s]", request)
-	}
-	var rows []predict.Row
-	err := json.Unmarshal(request, &rows)
-	if _, misshapen := errors.AsType[*json.UnmarshalTypeError](err); misshapen || err == nil && rows == nil {
-		err = fmt.Errorf("the request must be a list of objects, each with the keys %q", s.model.Columns())
-	}
+	rows, err := s.parse(request)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ func TestAnswersAsTheTrainerDoes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, request := range []string{row, "[" + row + "]"} {
+	for _, request := range []string{row, "[" + row + "]", "\ufeff" + row} {
 		var got []answer
 		if err := json.NewDecoder(post(t.Context(), s, strings.NewReader(request)).Body).Decode(&got); err != nil {
 			t.Fatal(err)
@@ -59,6 +59,7 @@ func TestAnswersAsTheTrainerDoes(t *testing.T) {
 	}
 	for request, want := range map[string]string{
 		"[[80.5, 2021.2, 1, 0]]":                 `a list of objects, each with the keys ["area" "sold" "zone"]`,
+		"area=80.5":                              "a list of objects",
 		"null":                                   "a list of objects",
 		"[" + row + ", null]":                    `row 1: no cell is named "area"`,
 		strings.Replace(row, "80.5", "null", 1):  `row 0: column "area": "null" is a missing value`,
