@@ -69,10 +69,10 @@ func (m model) check(d data) error {
 
 // advice names the model that suits the target, if this one does not.
 func (m model) advice(target table.Column) string {
-	switch {
-	case m.family == bernoulli || target.Kind != table.Number:
-	case !slices.ContainsFunc(target.Values, func(v float64) bool { return v != 0 && v != 1 }):
-		return fmt.Sprintf("%q holds only 0 and 1; %s, and keeps a probability between them", target.Name, table.LogisticHint)
+	switch low, high := slices.Min(target.Values), slices.Max(target.Values); {
+	case m.family == bernoulli || target.Kind != table.Number || low == high:
+	case !slices.ContainsFunc(target.Values, func(v float64) bool { return v != low && v != high }):
+		return fmt.Sprintf("%q holds only %v and %v; %s, and predicts a probability", target.Name, low, high, table.LogisticHint)
 	case m.family == nil && !slices.ContainsFunc(target.Values, func(v float64) bool { return !table.IsCount(v) }):
 		return fmt.Sprintf("%q holds only whole numbers, none negative; %s, if that is what they are", target.Name, table.PoissonHint)
 	}

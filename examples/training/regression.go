@@ -149,6 +149,6 @@ func warnOfDispersion(w *tabwriter.Writer, r *regression, d data) {
 	}
 	if ratio := sum / freedom; ratio > max(1.2, 1+3*math.Sqrt(2/freedom)) {
 		sayf(w, "the counts vary %.3g times as much as Poisson's, so the standard errors and intervals are too small; "+
-			"to allow for that, add a column that numbers the rows to -groups", ratio)
+			"to allow for that, add a column that numbers the rows to -groups, and give other numbers to rows that you predict", ratio)
 	}
 }

@@ -83,6 +83,16 @@ func TestProbabilityAndItsInterval(t *testing.T) {
 	}
 }
 
+func TestWordsAloneAreATable(t *testing.T) {
+	for _, separator := range []string{",", ";", "\t", " ", "   "} {
+		table := strings.ReplaceAll("x,y\na,y\na,n\na,y\na,y\nb,n\nb,y\n", ",", separator)
+		report := output(t, "-model", "logistic", "-data", write(t, table), "-target", "y", "-features", "x")
+		if got := figures(t, report, "x=b")[0]; !(math.Abs(got+math.Log(3)) < 1e-6) {
+			t.Errorf("%q: got\n%s", separator, report)
+		}
+	}
+}
+
 func TestCountsAreCovered(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	var table strings.Builder
@@ -136,6 +146,9 @@ func TestTargetsAndDesignsWithoutAnAnswer(t *testing.T) {
 		{"logistic", "x,y / 1,0 / 2,1 / 3,2 / 4,0 / 5,1", `"2" is a third level.*-model poisson suits`},
 		{"logistic", "x,y / 1,0.5 / 2,1 / 3,2 / 4,0 / 5,1", `-model ols suits`},
 		{"logistic", "x,y / 1,yes / 2,Yes / 3,YES", `"y" does not vary`},
+		{"logistic", "x,y / 1,+ / 2,- / 3,+", `line 3, column 2 (y): "-" counts as missing.*no and yes`},
+		{"logistic", "x,y / 1, / 2,1 / 3,1", `line 2, column 2 (y): "" counts as missing`},
+		{"logistic -features x", "x,bought / a,no / b,yes / a,yes", `no column is named "y"; line 1 has`},
 		{"poisson", "x,y / 1,0 / 2,-1 / 3,2", `line 3, column 2 (y): "-1" is negative`},
 		{"poisson", "x,y / 1,0 / 2,1.5 / 3,2", `line 3.*is not a whole number`},
 		{"poisson", "x,y / 1,0 / 2,0 / 3,0", `"y" does not vary`},
@@ -177,6 +190,7 @@ func TestNearSeparationIsFitted(t *testing.T) {
 func TestModelThatSuitsIsNamed(t *testing.T) {
 	for _, c := range [][3]string{
 		{"ols", "x,y / 1,0 / 2,1 / 3,0 / 4,1", "logistic"}, {"poisson", "x,y / 1,0 / 2,1 / 3,0 / 4,1", "logistic"},
+		{"ols", "x,y / 1,1 / 2,2 / 3,1 / 4,2", "logistic"}, {"ols", "x,y / 1,-1 / 2,1 / 3,-1 / 4,1", "logistic"},
 		{"ols", "x,y / 1,0 / 2,3 / 3,0 / 4,1", "poisson"}, {"poisson", "x,y / 1,0 / 2,3 / 3,0 / 4,1", ""}, {"ols", pointLine, ""},
 	} {
 		report := output(t, "-model", c[0], "-data", lines(t, c[1]), "-target", "y", "-holdout", "0")

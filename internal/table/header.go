@@ -46,7 +46,8 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 		if err != nil {
 			return nil, err
 		}
-		below := map[int]int{} // rows of values seen so far, by width
+		wordsAlone := !slices.ContainsFunc(records, record.hasValue)
+		below := map[int]int{} // rows of data seen so far, by width
 		for i, r := range slices.Backward(records) {
 			width := r.used()
 			rows, support, delimited := below[width], 2*below[width], min(below[width], 1)
@@ -70,7 +71,7 @@ func findHeader(text string, names []string, minWidth int) (*grid, error) {
 					likeliest.keepBetter([]int{min(support, 1), min(width, 2), support, width}, build)
 				}
 			}
-			if r.hasValue() {
+			if wordsAlone || r.hasValue() {
 				below[width]++
 			}
 		}

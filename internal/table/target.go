@@ -84,6 +84,11 @@ func (g *grid) twoLevels(target Column, c int, rows []int) (Column, error) {
 		return target, fmt.Errorf("%s is a third level, beside %.40q and %.40q; -model logistic takes two, and the column has %d; %s",
 			g.locate(first(values[2]), c), g.rows[first(values[0])].cell(c), g.rows[first(values[1])].cell(c), len(values), remedy)
 	}
+	// A mark and a blank, or + and -, are two levels to people.
+	if i := slices.IndexFunc(g.rows, func(r record) bool { return lacksLevel(r.cell(c)) }); i >= 0 && len(values) == 1 {
+		return target, fmt.Errorf("%s counts as missing, so %q does not vary from %.40q; if such cells are a second level, write the two as no and yes",
+			g.locate(i, c), target.Name, g.rows[rows[0]].cell(c))
+	}
 	if target.Kind == Category {
 		return target, nil
 	}
