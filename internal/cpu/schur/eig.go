@@ -1,6 +1,8 @@
 package schur
 
 import (
+	"math/bits"
+
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/dense"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
@@ -8,7 +10,7 @@ import (
 )
 
 // A problem takes one member of a job after another from A to its results, by way of
-// the Schur form of D⁻¹·Pᵀ·A·P·D, for the permutation P that isolates and the D that balances.
+// the Schur form of D⁻¹·Pᵀ·A·P·D/2^shrunk, for the permutation P that isolates and the D that balances.
 type problem[T backend.Number] struct {
 	*job
 	*Workspace[T]
@@ -16,6 +18,7 @@ type problem[T backend.Number] struct {
 	n, workers int
 	lo, hi     int   // bound the core
 	exponents  []int // of D
+	shrunk     int   // is 0 unless A's Schur form might overflow
 
 	// These follow T's diagonal.
 	values []complex128
@@ -81,17 +84,26 @@ func (p *problem[T]) load(member int) bool {
 			*p.t.At(i, j) = dense.TimesPower(*p.t.At(i, j), -p.exponents[i])
 		}
 	}
-	return finite(n, p.t) || p.loadUnbalanced(member)
+	return p.excess(greatest(n, p.t)) == 0 || p.loadUnbalanced(member)
 }
 
 func (p *problem[T]) loadUnbalanced(member int) bool {
 	p.blocked.Copy(p.n, p.n, p.t, p.matrix(member))
-	if !finite(p.n, p.t) {
+	most := greatest(p.n, p.t)
+	if !scalar.IsFinite(most) {
 		return false
 	}
 	p.lo, p.hi = isolate(p.n, p.t, p.order)
+	if p.shrunk = p.excess(most) * count(p.lo < p.hi); p.shrunk > 0 {
+		scale(p.n, p.t, -p.shrunk)
+	}
 	clear(p.exponents)
 	return true
+}
+
+// excess returns the power of two to divide a matrix by, given its greatest part, so that no unitary similarity of it overflows.
+func (p *problem[T]) excess(most float64) int {
+	return max(0, dense.Exponent(most)+bits.Len(uint(p.n))+2-p.maxExponent)
 }
 
 // finish writes a member's results, given its form.
@@ -102,6 +114,9 @@ func (p *problem[T]) finish(member int, converged bool) {
 	}
 	n := p.n
 	Values(n, p.t, p.values)
+	for j := 0; p.shrunk > 0 && j < n; j++ {
+		p.values[j] = dense.TimesPower(p.values[j], p.shrunk)
+	}
 	p.sort()
 	put(&p.results[valuesAt], member*n, p.places, p.values)
 	if p.wants(vectorsAt) {
@@ -132,12 +147,8 @@ func (p *problem[T]) sort() {
 }
 
 func (p *problem[T]) spoil(member int, fault backend.Fault) {
-	p.fillNaN(member, p.results)
 	p.faults.NoteFault(member, fault)
-}
-
-func (p *problem[T]) fillNaN(member int, results []backend.Array) {
-	for _, result := range results {
+	for _, result := range p.results {
 		each := result.Size() / (p.a.Size() / (p.n * p.n)) * (1 + count(result.Type.IsComplex()))
 		if result.Type.Real() == backend.Float32 {
 			scalar.FillNaN(backend.Slice[float32](result)[member*each:][:each])

@@ -119,6 +119,30 @@ func testEig[T backend.Number](t *testing.T) {
 	t.Logf("the worst ratio is %.3g", worst)
 }
 
+// TestNearOverflow has matrices whose Schur forms are out of range. So is one value of the last, but none of its vectors.
+func TestNearOverflow(t *testing.T) {
+	eachType(t, testNearOverflow[float32], testNearOverflow[float64], testNearOverflow[complex64], testNearOverflow[complex128])
+}
+
+func testNearOverflow[T backend.Number](t *testing.T) {
+	c, typ, top := New(kernel.Sets()[0]), backend.TypeOf[T](), NewSolver[T](kernel.Portable).maxExponent
+	for _, a := range []matrix{
+		{2, []complex128{0.75, 0.75, -0.75, -0.625}},
+		{2, []complex128{0.75, 0.75, -0.75, -0.75}},
+		{3, []complex128{0.75, 0.75, 0.125, -0.75, -0.625, 0.125, 0.0625, 0.125, 0.25}},
+		{3, []complex128{0.25, 0.875, -0.875, 0, 0.125, 0.5, 0, 0.5, 0.125}},
+	} {
+		for _, s := range solveAll(t, c, batchOf[T](slices.Repeat([]matrix{a.scaled(top), a}, 8)...)) {
+			s.check(t, "near overflow", typ)
+		}
+	}
+	s := solveAll(t, c, batchOf[T](matrix{2, []complex128{0.75, 0.75, 0.75, 0.75}}.scaled(top)))[0]
+	if want := (matrix{2, []complex128{1, 1, -1, 1}}); !math.IsInf(real(s.w[1]), 1) ||
+		!(s.v.distance(fill(2, func(i, j int) complex128 { return want.at(i, j) / math.Sqrt2 })) < threshold*typ.Epsilon()) {
+		t.Errorf("got the values %v and the vectors %v", s.w, s.v.data)
+	}
+}
+
 // TestVectorsThatBalancingSpoils has matrices whose vectors only inverse iteration can mend.
 func TestVectorsThatBalancingSpoils(t *testing.T) {
 	c := New(kernel.Sets()[0])

@@ -111,7 +111,7 @@ func (e *engine[T]) run(j *job) {
 }
 
 // solveInLanes is solve for several members, with most of the iteration done in lanes.
-// A member that is not finite, or has an isolated eigenvalue, does not go there.
+// A member that is not finite, is near overflow or has an isolated eigenvalue does not go there.
 func (e *engine[T]) solveInLanes(p *problem[T], first, count int) {
 	n, size, own, exponents := p.n, p.n*p.n, p.form, p.exponents
 	stage, powers, staged := pool.Get[T](2*count*size), pool.Get[int](count*(n+1)), pool.Get[bool](count)
@@ -124,7 +124,7 @@ func (e *engine[T]) solveInLanes(p *problem[T], first, count int) {
 	}
 	for i := range count {
 		exponent := choose(i)
-		if staged[i] = p.load(first+i) && p.hi-p.lo == n; staged[i] {
+		if staged[i] = p.load(first+i) && p.hi-p.lo == n && p.shrunk == 0; staged[i] {
 			*exponent = normalize(n, p.t)
 		} else {
 			p.t.Clear(n, n)
@@ -142,7 +142,7 @@ func (e *engine[T]) solveInLanes(p *problem[T], first, count int) {
 			p.solve(first + i)
 			continue
 		}
-		p.lo, p.hi = 0, n
+		p.lo, p.hi, p.shrunk = 0, n, 0
 		for k := range n {
 			p.order[k] = k
 		}

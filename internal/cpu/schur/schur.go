@@ -14,13 +14,14 @@ import (
 
 // A Solver holds the kernels for one element type, and is safe to share.
 type Solver[T backend.Number] struct {
-	blocked    *dense.Blocked[T]
-	passes     kernel.Passes[T]
-	francis    *kernel.Francis // is nil if the set has none for T
-	large      int             // the least order of a block that takes many shifts at a time
-	mostSweeps int             // without a deflation, before the iteration gives up
-	epsilon    float64
-	tiny       float64 // in a matrix of norm near 1, an element this small is as good as 0
+	blocked     *dense.Blocked[T]
+	passes      kernel.Passes[T]
+	francis     *kernel.Francis // is nil if the set has none for T
+	large       int             // the least order of a block that takes many shifts at a time
+	mostSweeps  int             // without a deflation, before the iteration gives up
+	epsilon     float64
+	tiny        float64 // in a matrix of norm near 1, an element this small is as good as 0
+	maxExponent int     // is that of the greatest finite number
 }
 
 // NewSolver returns the solver for a set that this CPU can run.
@@ -28,10 +29,10 @@ func NewSolver[T backend.Number](set kernel.Set) *Solver[T] {
 	t := backend.TypeOf[T]()
 	s := &Solver[T]{
 		blocked: dense.NewBlocked[T](set, dense.CacheBlocking), passes: kernel.PassesOf[T](set), francis: set.Francis(t),
-		large: 64, mostSweeps: 600, epsilon: t.Epsilon(), tiny: 0x1p-960,
+		large: 64, mostSweeps: 600, epsilon: t.Epsilon(), tiny: 0x1p-960, maxExponent: 1024,
 	}
 	if t.Real() == backend.Float32 {
-		s.tiny = 0x1p-96
+		s.tiny, s.maxExponent = 0x1p-96, 128
 	}
 	return s
 }

@@ -15,15 +15,11 @@ import (
 func (p *problem[T]) finishVectors(member int) {
 	n := p.n
 	most := greatest(n, p.t)
-	if !scalar.IsFinite(most) { // A's norm is out of range.
-		p.fillNaN(member, p.results[vectorsAt:])
-		return
-	}
 	exponent := normalizeFrom(n, p.t, most)
-	if exponent != 0 {
+	noise, refining := p.noise(dense.TimesPower(most, -exponent)), p.mayNeedRefining()
+	if exponent += p.shrunk; exponent != 0 {
 		Values(n, p.t, p.values)
 	}
-	noise, refining := p.noise(dense.TimesPower(most, -exponent)), p.mayNeedRefining()
 	p.eigenvectors(p.t, p.x, p.values, noise)
 	p.multiply(p.right, p.z, p.x, 0)
 	if p.wants(inverseAt) || refining {
