@@ -13,6 +13,15 @@ type buffer struct {
 	fixed       bool
 	first, last int // are the instructions that first and last use it
 	offset      int
+	home        *buffer // whose place it has, if any
+}
+
+// owner returns the buffer that was given b's place.
+func (b *buffer) owner() *buffer {
+	for b.home != nil {
+		b = b.home
+	}
+	return b
 }
 
 // A view is an array of cells in a buffer.

@@ -69,6 +69,8 @@ const (
 	callCells = 16
 	// leastGroups leaves work for several threads, if there is enough of it.
 	leastGroups, threadCells = 8, 100_000
+	// idleCells is about how many cells a kernel can pass over while it waits for the last one's results, so a smaller group is no faster.
+	idleCells = 4
 )
 
 // prepare chooses the number of blocks in a group. That depends on the shapes alone, so threads cannot change a sum.
@@ -82,7 +84,7 @@ func prepare[T float](r *Routines, c *backend.ChainSpec) backend.ChainFunc {
 	bytes := max(1, one.cells-one.fixedCells) * m.cell
 	blocks := max(1, firstCacheBytes/bytes, min(secondCacheBytes/bytes, 4*callCells*one.calls/max(1, one.work)))
 	if all*one.work > threadCells {
-		blocks = min(blocks, scalar.CeilDiv(all, leastGroups))
+		blocks = min(blocks, max(scalar.CeilDiv(all, leastGroups), idleCells*one.calls/one.work))
 	}
 	groups := scalar.CeilDiv(all, blocks)
 	return (&plan[T]{code: lower(m, c, scalar.CeilDiv(all, groups)), groups: groups, sums: r.sums}).run

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu/elementwise"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -24,9 +23,9 @@ type code[T float] struct {
 type instruction[T float] struct {
 	// bind returns the calls, on a runner's memory.
 	bind func(r *runner[T]) func()
-	// An element-wise instruction has these in place of bind, so that it can share a kernel with its neighbours.
-	calls func(r *runner[T]) []elementwise.Call[T]
-	uses  []*buffer
+	// An element-wise instruction has a term in place of bind, so that it can share a kernel with its neighbours.
+	term *term
+	uses []*buffer
 	// If it only copies one buffer to another, these are they.
 	to, from *buffer
 	// If it is a loop, it repeats so many instructions after it, and has this in place of bind.
@@ -67,6 +66,7 @@ func lower[T float](m machine[T], c *backend.ChainSpec, blocks int) *code[T] {
 			}
 		}
 	}
+	l.takeInProducts()
 	l.allocate()
 	return l.code
 }
@@ -214,14 +214,12 @@ func (l *lowering[T]) allocate() {
 			}
 		}
 	}
-	heirs := map[*buffer]*buffer{}
 	for i, in := range l.body {
-		from := in.from
-		if heirs[from] != nil {
-			from = heirs[from]
+		if in.from == nil {
+			continue
 		}
-		if from != nil && !from.fixed && from.last == i && in.to.first == i {
-			heirs[in.to], from.last, from.cells, in.calls = from, in.to.last, max(from.cells, in.to.cells), nil
+		if from := in.from.owner(); !from.fixed && from.last == i && in.to.first == i {
+			in.to.home, from.last, from.cells, in.term = from, in.to.last, max(from.cells, in.to.cells), nil
 		}
 	}
 	for _, b := range l.buffers {
@@ -229,8 +227,8 @@ func (l *lowering[T]) allocate() {
 			b.offset, l.fixedCells = l.fixedCells, l.fixedCells+b.cells
 		}
 	}
-	l.cells = place(slices.DeleteFunc(order, func(b *buffer) bool { return heirs[b] != nil }), l.fixedCells)
-	for heir, b := range heirs {
-		heir.offset = b.offset
+	l.cells = place(slices.DeleteFunc(order, func(b *buffer) bool { return b.home != nil }), l.fixedCells)
+	for _, b := range l.buffers {
+		b.offset = b.owner().offset
 	}
 }

@@ -56,7 +56,7 @@ func (l *lowering[T]) loop(how backend.Looping, in, out []backend.Value) {
 	for _, link := range body.Links {
 		l.link(link)
 	}
-	l.carryOver(how, results, clock)
+	l.carryOver(how, results, clock, start)
 	l.scope, l.trips = outside, l.trips/how.Steps
 
 	head.repeats, head.repeat = len(l.body)-start, func(r *runner[T], steps []func()) func() {
@@ -80,8 +80,8 @@ func (l *lowering[T]) loop(how backend.Looping, in, out []backend.Value) {
 	}
 }
 
-// carryOver ends a step: it keeps the ys, and then sets the carries.
-func (l *lowering[T]) carryOver(how backend.Looping, results []view, clock *clock) {
+// carryOver ends a step: it keeps the ys, and then sets the carries. The step's instructions begin at start.
+func (l *lowering[T]) carryOver(how backend.Looping, results []view, clock *clock, start int) {
 	next, carries := make([]view, how.Carries), results[:how.Carries]
 	for i, v := range how.Body.Outputs {
 		if v.ID == backend.Unused {
@@ -97,10 +97,29 @@ func (l *lowering[T]) carryOver(how backend.Looping, results []view, clock *cloc
 		}
 	}
 	for i, x := range next {
-		if x.buffer != nil {
+		switch {
+		case x.buffer == nil:
+		case l.fitsInPlace(carries[i], x, start):
+			x.home = carries[i].buffer
+			l.emit(0, 0, nil, carries[i], x)
+		default:
 			l.move(carries[i], x)
 		}
 	}
+}
+
+// fitsInPlace reports whether a step can compute x where its carry lies: x is the whole result of one of the step's
+// sums, differences or products, after which nothing reads the carry.
+func (l *lowering[T]) fitsInPlace(carry, x view, start int) bool {
+	uses := func(b *buffer) func(*instruction[T]) bool {
+		return func(in *instruction[T]) bool { return slices.Contains(in.uses, b) }
+	}
+	first := slices.IndexFunc(l.body, uses(x.buffer))
+	if x.fixed || first < start || x.home != nil || !x.isDense() || x.size() != x.cells || x.size() != carry.size() {
+		return false
+	}
+	t := l.body[first].term
+	return t != nil && slices.Contains([]backend.Fn{backend.Add, backend.Sub, backend.Mul}, t.fn) && !slices.ContainsFunc(l.body[first+1:], uses(carry.buffer))
 }
 
 // startSum returns a sum over the members to which the first gives x, and the others nothing.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
-	"github.com/backsolve/backsolve/internal/cpu/elementwise"
 	"github.com/backsolve/backsolve/internal/shape"
 )
 
@@ -53,29 +52,6 @@ func (l *lowering[T]) apply(f backend.Fn, args ...view) view {
 		l.call(f, result, args...)
 		return result
 	}, "%v %v", f, args)
-}
-
-// call sets a dense view to f of others. One that is shorter is a strip, which serves again and again.
-func (l *lowering[T]) call(f backend.Fn, result view, args ...view) *instruction[T] {
-	n, strip, cost := result.size(), result.size(), 1
-	for _, x := range args {
-		strip = min(strip, x.size())
-	}
-	if f.Costly() || f == backend.Div || f == backend.ChainDiv {
-		cost = elementwise.Cost(backend.Sqrt)
-	}
-	in := l.emit(1, n*cost, nil, append([]view{result}, args...)...)
-	in.calls = func(r *runner[T]) (calls []elementwise.Call[T]) {
-		for first := 0; first < n; first += strip {
-			c := elementwise.Call[T]{Fn: f, Dst: r.elements(result)[first*r.width : min(first+strip, n)*r.width]}
-			for i, x := range args {
-				c.Args[i] = r.elements(x)[first%x.size()*r.width:]
-			}
-			calls = append(calls, c)
-		}
-		return calls
-	}
-	return in
 }
 
 // reduce sums terms, or takes their maximum, down to the shape of a result. Over and inner are theirs in the whole batch.

@@ -41,7 +41,7 @@ func callAll(calls []gridCall) func() {
 
 // assign is move into a whole new buffer, which may then take the place of x's.
 func (l *lowering[T]) assign(to, x view) view {
-	if in := l.move(to, x); in.calls != nil && x.at == 0 {
+	if in := l.move(to, x); in.term != nil && x.at == 0 {
 		in.to, in.from = to.buffer, x.buffer
 	}
 	return to

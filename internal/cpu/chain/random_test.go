@@ -63,6 +63,7 @@ func (w *writer) next() *ops.Expr {
 	makers := []func() *ops.Expr{
 		func() *ops.Expr { return ops.Sin(ops.Add(x, y)) },
 		func() *ops.Expr { return ops.Mul(ops.Cos(x), ops.Shift(y, 0.25)) },
+		func() *ops.Expr { return ops.Sub(ops.Scale(x, 0.5), ops.Mul(ops.Sin(x), ops.Scale(y, 0.5))) },
 		func() *ops.Expr { return small(ops.MatMul(x, y)) },
 		func() *ops.Expr { return small(ops.Tril(ops.MatMul(ops.MatrixTranspose(x), y), -w.IntN(2))) },
 		func() *ops.Expr { return small(ops.Add(ops.MatMul(x, y), ops.MatMul(y, x))) },
@@ -128,7 +129,13 @@ func (w *writer) scan(x, y *ops.Expr) *ops.Expr {
 		func(carry, at exprs) (next, y exprs) {
 			inside.pool = slices.Concat(exprs{w.pick()}, carry, at)
 			inside.grow(1 + w.IntN(3))
-			return exprs{carry[1], w.whole(ops.Tanh(inside.pick()))}, exprs{w.whole(inside.pick()), carry[0]}
+			next = exprs{carry[1], w.whole(ops.Tanh(inside.pick()))}
+			for i := range next { // Such a carry may be computed in its own place.
+				if w.IntN(2) == 0 {
+					next[i] = ops.Add(ops.Scale(carry[i], 0.5), ops.Scale(next[i], 0.5))
+				}
+			}
+			return next, exprs{w.whole(inside.pick()), carry[0]}
 		}, exprs{w.whole(x), w.whole(y)}, exprs{w.operand(steps)})
 	return ops.Tanh(ops.Add(final[w.IntN(2)], ops.Sum(ops.Slice(ys[w.IntN(2)], 0, w.IntN(steps), steps), 0)))
 }

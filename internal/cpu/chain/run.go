@@ -147,8 +147,8 @@ func (r *runner[T]) bind(instructions []*instruction[T]) (steps []func()) {
 	var calls []elementwise.Call[T]
 	for i := 0; i < len(instructions); i++ {
 		switch in := instructions[i]; {
-		case in.calls != nil:
-			calls = append(calls, in.calls(r)...)
+		case in.term != nil:
+			calls = append(calls, r.calls(in.term)...)
 		case in.repeat != nil:
 			steps, calls = append(append(steps, r.fns.Bind(calls)...), in.repeat(r, r.bind(instructions[i+1:][:in.repeats]))), nil
 			i += in.repeats

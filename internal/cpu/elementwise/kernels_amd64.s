@@ -4481,28 +4481,28 @@ next275:
 	MOVQ  $0x00000000, SI
 	TESTQ CX, CX
 	JEQ   done276
-	CMPQ  DX, $0x07
+	CMPQ  DX, $0x08
 	JGE   skip277
-	CMPQ  DX, $0x03
+	CMPQ  DX, $0x04
 	JGE   skip278
-	CMPQ  DX, $0x01
+	CMPQ  DX, $0x02
 	JGE   skip279
+	CMPQ  DX, $0x01
+	JGE   skip280
 	MOVQ  call_args+0(AX), DX
 
-along280:
+along281:
 	VMOVUPS      (DX)(SI*1), Y0
 	VBROADCASTSS bits80000000_32<>+0(SB), Y1
 	VXORPS       Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)(SI*1)
 	ADDQ         $0x20, SI
 	CMPQ         SI, CX
-	JLT          along280
+	JLT          along281
 	ADDQ         $0x30, AX
 	JMP          next275
 
-skip279:
-	CMPQ DX, $0x02
-	JGE  skip281
+skip280:
 	MOVQ call_args+0(AX), DX
 
 along282:
@@ -4516,56 +4516,56 @@ along282:
 	ADDQ         $0x30, AX
 	JMP          next275
 
-skip281:
+skip279:
+	CMPQ DX, $0x03
+	JGE  skip283
 	MOVQ call_args+0(AX), DX
 
-along283:
+along284:
 	VMOVUPS (DX)(SI*1), Y0
 	VSQRTPS Y0, Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along283
+	JLT     along284
 	ADDQ    $0x30, AX
 	JMP     next275
 
-skip278:
-	CMPQ DX, $0x05
-	JGE  skip284
-	CMPQ DX, $0x04
-	JGE  skip285
+skip283:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along286:
+along285:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS (DI)(SI*1), Y1
 	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along286
+	JLT     along285
 	ADDQ    $0x30, AX
 	JMP     next275
 
-skip285:
+skip278:
+	CMPQ DX, $0x06
+	JGE  skip286
+	CMPQ DX, $0x05
+	JGE  skip287
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along287:
+along288:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS (DI)(SI*1), Y1
 	VSUBPS  Y1, Y0, Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along287
+	JLT     along288
 	ADDQ    $0x30, AX
 	JMP     next275
 
-skip284:
-	CMPQ DX, $0x06
-	JGE  skip288
+skip287:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
@@ -4580,30 +4580,28 @@ along289:
 	ADDQ    $0x30, AX
 	JMP     next275
 
-skip288:
+skip286:
+	CMPQ DX, $0x07
+	JGE  skip290
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along290:
+along291:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS (DI)(SI*1), Y1
 	VDIVPS  Y1, Y0, Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along290
+	JLT     along291
 	ADDQ    $0x30, AX
 	JMP     next275
 
-skip277:
-	CMPQ DX, $0x0a
-	JGE  skip291
-	CMPQ DX, $0x08
-	JGE  skip292
+skip290:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along293:
+along292:
 	VMOVUPS      (DX)(SI*1), Y0
 	VMOVUPS      (DI)(SI*1), Y1
 	VBROADCASTSS bits80000000_32<>+0(SB), Y2
@@ -4618,17 +4616,21 @@ along293:
 	VMOVUPS      Y0, (BX)(SI*1)
 	ADDQ         $0x20, SI
 	CMPQ         SI, CX
-	JLT          along293
+	JLT          along292
 	ADDQ         $0x30, AX
 	JMP          next275
 
-skip292:
-	CMPQ DX, $0x09
+skip277:
+	CMPQ DX, $0x0c
+	JGE  skip293
+	CMPQ DX, $0x0a
 	JGE  skip294
+	CMPQ DX, $0x09
+	JGE  skip295
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along295:
+along296:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS (DI)(SI*1), Y1
 	VMINPS  Y1, Y0, Y2
@@ -4637,15 +4639,15 @@ along295:
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along295
+	JLT     along296
 	ADDQ    $0x30, AX
 	JMP     next275
 
-skip294:
+skip295:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along296:
+along297:
 	VMOVUPS      (DX)(SI*1), Y0
 	VMOVUPS      (DI)(SI*1), Y1
 	VCMPPS       $0x11, Y1, Y0, Y0
@@ -4655,13 +4657,11 @@ along296:
 	VMOVUPS      Y0, (BX)(SI*1)
 	ADDQ         $0x20, SI
 	CMPQ         SI, CX
-	JLT          along296
+	JLT          along297
 	ADDQ         $0x30, AX
 	JMP          next275
 
-skip291:
-	CMPQ DX, $0x0c
-	JGE  skip297
+skip294:
 	CMPQ DX, $0x0b
 	JGE  skip298
 	MOVQ call_args+0(AX), DX
@@ -4701,14 +4701,16 @@ along300:
 	ADDQ      $0x30, AX
 	JMP       next275
 
-skip297:
-	CMPQ DX, $0x0d
+skip293:
+	CMPQ DX, $0x0e
 	JGE  skip301
+	CMPQ DX, $0x0d
+	JGE  skip302
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 	MOVQ call_args+16(AX), R8
 
-along302:
+along303:
 	VMOVUPS   (DX)(SI*1), Y0
 	VMOVUPS   (DI)(SI*1), Y1
 	VMOVUPS   (R8)(SI*1), Y2
@@ -4718,19 +4720,57 @@ along302:
 	VMOVUPS   Y0, (BX)(SI*1)
 	ADDQ      $0x20, SI
 	CMPQ      SI, CX
-	JLT       along302
+	JLT       along303
 	ADDQ      $0x30, AX
 	JMP       next275
 
-skip301:
+skip302:
 	MOVQ call_args+0(AX), DX
 
-along303:
+along304:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along303
+	JLT     along304
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip301:
+	CMPQ DX, $0x0f
+	JGE  skip305
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along306:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMOVUPS (R8)(SI*1), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along306
+	ADDQ    $0x30, AX
+	JMP     next275
+
+skip305:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along307:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMOVUPS (R8)(SI*1), Y2
+	VMULPS  Y2, Y1, Y1
+	VSUBPS  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along307
 	ADDQ    $0x30, AX
 	JMP     next275
 
@@ -4741,9 +4781,9 @@ done276:
 // func negAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·negAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads304
+	JMP loads308
 
-start305:
+start309:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4751,26 +4791,26 @@ start305:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest308
+	JLT  rest312
 
-whole306:
+whole310:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute307:
+compute311:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last309
+	JLT          last313
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole306
+	JGE          whole310
 
-rest308:
+rest312:
 	TESTQ        CX, CX
-	JEQ          done310
+	JEQ          done314
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4778,22 +4818,22 @@ rest308:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute307
+	JMP          compute311
 
-last309:
+last313:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done310:
+done314:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads304:
-	JMP start305
+loads308:
+	JMP start309
 
 DATA bits8000000000000000_64<>+0(SB)/8, $0x8000000000000000
 GLOBL bits8000000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -4814,9 +4854,9 @@ GLOBL bits3ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func absAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·absAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads311
+	JMP loads315
 
-start312:
+start316:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4824,26 +4864,26 @@ start312:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest315
+	JLT  rest319
 
-whole313:
+whole317:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute314:
+compute318:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last316
+	JLT          last320
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole313
+	JGE          whole317
 
-rest315:
+rest319:
 	TESTQ        CX, CX
-	JEQ          done317
+	JEQ          done321
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4851,29 +4891,29 @@ rest315:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute314
+	JMP          compute318
 
-last316:
+last320:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done317:
+done321:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads311:
-	JMP start312
+loads315:
+	JMP start316
 
 // func signAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·signAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads318
+	JMP loads322
 
-start319:
+start323:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4881,13 +4921,13 @@ start319:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest322
+	JLT  rest326
 
-whole320:
+whole324:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute321:
+compute325:
 	VXORPS       Y1, Y1, Y1
 	VCMPPD       $0x08, Y1, Y0, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
@@ -4896,16 +4936,16 @@ compute321:
 	VORPD        Y3, Y2, Y2
 	VBLENDVPD    Y1, Y0, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last323
+	JLT          last327
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole320
+	JGE          whole324
 
-rest322:
+rest326:
 	TESTQ        CX, CX
-	JEQ          done324
+	JEQ          done328
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4913,29 +4953,29 @@ rest322:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute321
+	JMP          compute325
 
-last323:
+last327:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done324:
+done328:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads318:
-	JMP start319
+loads322:
+	JMP start323
 
 // func sqrtAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·sqrtAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads325
+	JMP loads329
 
-start326:
+start330:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4943,25 +4983,25 @@ start326:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest329
+	JLT  rest333
 
-whole327:
+whole331:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute328:
+compute332:
 	VSQRTPD Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last330
+	JLT     last334
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole327
+	JGE     whole331
 
-rest329:
+rest333:
 	TESTQ        CX, CX
-	JEQ          done331
+	JEQ          done335
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -4969,29 +5009,29 @@ rest329:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
-	JMP          compute328
+	JMP          compute332
 
-last330:
+last334:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done331:
+done335:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads325:
-	JMP start326
+loads329:
+	JMP start330
 
 // func expAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads332
+	JMP loads336
 
-start333:
+start337:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -4999,13 +5039,13 @@ start333:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest336
+	JLT  rest340
 
-whole334:
+whole338:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute335:
+compute339:
 	VCMPPD       $0x11, Y1, Y0, Y2
 	VMAXPD       Y0, Y1, Y0
 	VMINPD       Y0, Y3, Y0
@@ -5055,16 +5095,16 @@ compute335:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last337
+	JLT          last341
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole334
+	JGE          whole338
 
-rest336:
+rest340:
 	TESTQ        CX, CX
-	JEQ          done338
+	JEQ          done342
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y2
@@ -5072,21 +5112,21 @@ rest336:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y2, Y8
 	VBLENDVPD    Y2, Y8, Y0, Y0
-	JMP          compute335
+	JMP          compute339
 
-last337:
+last341:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done338:
+done342:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads332:
+loads336:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y1
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -5099,7 +5139,7 @@ loads332:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start333
+	JMP          start337
 
 DATA bits3de6124613a86d09_64<>+0(SB)/8, $0x3de6124613a86d09
 GLOBL bits3de6124613a86d09_64<>(SB), RODATA|NOPTR, $8
@@ -5161,9 +5201,9 @@ GLOBL bits3c7abc9e3b39803f_64<>(SB), RODATA|NOPTR, $8
 // func expm1AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·expm1AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads339
+	JMP loads343
 
-start340:
+start344:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5171,13 +5211,13 @@ start340:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest343
+	JLT  rest347
 
-whole341:
+whole345:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute342:
+compute346:
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5228,16 +5268,16 @@ compute342:
 	VANDPD       Y1, Y0, Y0
 	VORPD        Y0, Y9, Y0
 	CMPQ         CX, $0x04
-	JLT          last344
+	JLT          last348
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole341
+	JGE          whole345
 
-rest343:
+rest347:
 	TESTQ        CX, CX
-	JEQ          done345
+	JEQ          done349
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5245,21 +5285,21 @@ rest343:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute342
+	JMP          compute346
 
-last344:
+last348:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done345:
+done349:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads339:
+loads343:
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
@@ -5272,7 +5312,7 @@ loads339:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3de6124613a86d09_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start340
+	JMP          start344
 
 DATA bitsffefffffffffffff_64<>+0(SB)/8, $0xffefffffffffffff
 GLOBL bitsffefffffffffffff_64<>(SB), RODATA|NOPTR, $8
@@ -5286,9 +5326,9 @@ GLOBL bitsc044000000000000_64<>(SB), RODATA|NOPTR, $8
 // func logAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads346
+	JMP loads350
 
-start347:
+start351:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5296,13 +5336,13 @@ start347:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest350
+	JLT  rest354
 
-whole348:
+whole352:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute349:
+compute353:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5350,16 +5390,16 @@ compute349:
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y8
 	VFMADD231PD  Y8, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last351
+	JLT          last355
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole348
+	JGE          whole352
 
-rest350:
+rest354:
 	TESTQ        CX, CX
-	JEQ          done352
+	JEQ          done356
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5367,21 +5407,21 @@ rest350:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute349
+	JMP          compute353
 
-last351:
+last355:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done352:
+done356:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads346:
+loads350:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
@@ -5394,7 +5434,7 @@ loads346:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start347
+	JMP          start351
 
 DATA bits10000000000000_64<>+0(SB)/8, $0x0010000000000000
 GLOBL bits10000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -5453,9 +5493,9 @@ GLOBL bits3fbaf286bca1af28_64<>(SB), RODATA|NOPTR, $8
 // func log1pAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·log1pAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads353
+	JMP loads357
 
-start354:
+start358:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5463,13 +5503,13 @@ start354:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest357
+	JLT  rest361
 
-whole355:
+whole359:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute356:
+compute360:
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5525,16 +5565,16 @@ compute356:
 	VANDPD       Y8, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last358
+	JLT          last362
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole355
+	JGE          whole359
 
-rest357:
+rest361:
 	TESTQ        CX, CX
-	JEQ          done359
+	JEQ          done363
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5542,21 +5582,21 @@ rest357:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute356
+	JMP          compute360
 
-last358:
+last362:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done359:
+done363:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads353:
+loads357:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
@@ -5569,7 +5609,7 @@ loads353:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start354
+	JMP          start358
 
 DATA bitsbfeffffffffffffe_64<>+0(SB)/8, $0xbfeffffffffffffe
 GLOBL bitsbfeffffffffffffe_64<>(SB), RODATA|NOPTR, $8
@@ -5577,9 +5617,9 @@ GLOBL bitsbfeffffffffffffe_64<>(SB), RODATA|NOPTR, $8
 // func sinAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sinAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads360
+	JMP loads364
 
-start361:
+start365:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5587,13 +5627,13 @@ start361:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest364
+	JLT  rest368
 
-whole362:
+whole366:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute363:
+compute367:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5661,16 +5701,16 @@ compute363:
 	VANDPD       Y8, Y0, Y0
 	VXORPD       Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last365
+	JLT          last369
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole362
+	JGE          whole366
 
-rest364:
+rest368:
 	TESTQ        CX, CX
-	JEQ          done366
+	JEQ          done370
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5678,21 +5718,21 @@ rest364:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute363
+	JMP          compute367
 
-last365:
+last369:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done366:
+done370:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads360:
+loads364:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Y0
@@ -5705,7 +5745,7 @@ loads360:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3ce952c77030ad4a_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start361
+	JMP          start365
 
 DATA bitsc0f0000000000000_64<>+0(SB)/8, $0xc0f0000000000000
 GLOBL bitsc0f0000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -5764,9 +5804,9 @@ GLOBL bits3ce952c77030ad4a_64<>(SB), RODATA|NOPTR, $8
 // func cosAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·cosAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads367
+	JMP loads371
 
-start368:
+start372:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5774,13 +5814,13 @@ start368:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest371
+	JLT  rest375
 
-whole369:
+whole373:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute370:
+compute374:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -5843,16 +5883,16 @@ compute370:
 	VANDPD       Y8, Y1, Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last372
+	JLT          last376
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole369
+	JGE          whole373
 
-rest371:
+rest375:
 	TESTQ        CX, CX
-	JEQ          done373
+	JEQ          done377
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5860,21 +5900,21 @@ rest371:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute370
+	JMP          compute374
 
-last372:
+last376:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done373:
+done377:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads367:
+loads371:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Y0
@@ -5887,14 +5927,14 @@ loads367:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3ce952c77030ad4a_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start368
+	JMP          start372
 
 // func tanhAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·tanhAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads374
+	JMP loads378
 
-start375:
+start379:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -5902,13 +5942,13 @@ start375:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest378
+	JLT  rest382
 
-whole376:
+whole380:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute377:
+compute381:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VMULPD       Y2, Y1, Y1
@@ -5962,16 +6002,16 @@ compute377:
 	VANDPD       Y8, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last379
+	JLT          last383
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole376
+	JGE          whole380
 
-rest378:
+rest382:
 	TESTQ        CX, CX
-	JEQ          done380
+	JEQ          done384
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -5979,21 +6019,21 @@ rest378:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute377
+	JMP          compute381
 
-last379:
+last383:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done380:
+done384:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads374:
+loads378:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Y0
@@ -6006,7 +6046,7 @@ loads374:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start375
+	JMP          start379
 
 DATA bitsc000000000000000_64<>+0(SB)/8, $0xc000000000000000
 GLOBL bitsc000000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -6014,9 +6054,9 @@ GLOBL bitsc000000000000000_64<>(SB), RODATA|NOPTR, $8
 // func sech2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sech2AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads381
+	JMP loads385
 
-start382:
+start386:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6024,13 +6064,13 @@ start382:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest385
+	JLT  rest389
 
-whole383:
+whole387:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute384:
+compute388:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	VMULPD       Y2, Y0, Y0
@@ -6091,16 +6131,16 @@ compute384:
 	VMULPD       Y8, Y0, Y0
 	VDIVPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last386
+	JLT          last390
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole383
+	JGE          whole387
 
-rest385:
+rest389:
 	TESTQ        CX, CX
-	JEQ          done387
+	JEQ          done391
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6108,21 +6148,21 @@ rest385:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute384
+	JMP          compute388
 
-last386:
+last390:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done387:
+done391:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads381:
+loads385:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
@@ -6135,7 +6175,7 @@ loads381:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start382
+	JMP          start386
 
 DATA bits4010000000000000_64<>+0(SB)/8, $0x4010000000000000
 GLOBL bits4010000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -6143,9 +6183,9 @@ GLOBL bits4010000000000000_64<>(SB), RODATA|NOPTR, $8
 // func sigmoidAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·sigmoidAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads388
+	JMP loads392
 
-start389:
+start393:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6153,13 +6193,13 @@ start389:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest392
+	JLT  rest396
 
-whole390:
+whole394:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute391:
+compute395:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VCMPPD       $0x11, Y2, Y1, Y8
@@ -6218,16 +6258,16 @@ compute391:
 	VADDPD       Y8, Y1, Y1
 	VDIVPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last393
+	JLT          last397
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole390
+	JGE          whole394
 
-rest392:
+rest396:
 	TESTQ        CX, CX
-	JEQ          done394
+	JEQ          done398
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6235,21 +6275,21 @@ rest392:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute391
+	JMP          compute395
 
-last393:
+last397:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done394:
+done398:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads388:
+loads392:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -6262,14 +6302,14 @@ loads388:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start389
+	JMP          start393
 
 // func softplusAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·softplusAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads395
+	JMP loads399
 
-start396:
+start400:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6277,13 +6317,13 @@ start396:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest399
+	JLT  rest403
 
-whole397:
+whole401:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute398:
+compute402:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y1
 	VCMPPD       $0x11, Y2, Y1, Y8
@@ -6389,16 +6429,16 @@ compute398:
 	VMAXPD       Y0, Y8, Y0
 	VADDPD       Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last400
+	JLT          last404
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole397
+	JGE          whole401
 
-rest399:
+rest403:
 	TESTQ        CX, CX
-	JEQ          done401
+	JEQ          done405
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6406,21 +6446,21 @@ rest399:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute398
+	JMP          compute402
 
-last400:
+last404:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done401:
+done405:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads395:
+loads399:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -6433,14 +6473,14 @@ loads395:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start396
+	JMP          start400
 
 // func lgammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·lgammaAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads402
+	JMP loads406
 
-start403:
+start407:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6448,13 +6488,13 @@ start403:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest406
+	JLT  rest410
 
-whole404:
+whole408:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute405:
+compute409:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -6606,16 +6646,16 @@ compute405:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBLENDVPD    Y0, Y10, Y11, Y0
 	CMPQ         CX, $0x04
-	JLT          last407
+	JLT          last411
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole404
+	JGE          whole408
 
-rest406:
+rest410:
 	TESTQ        CX, CX
-	JEQ          done408
+	JEQ          done412
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6623,21 +6663,21 @@ rest406:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute405
+	JMP          compute409
 
-last407:
+last411:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done408:
+done412:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads402:
+loads406:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
@@ -6650,7 +6690,7 @@ loads402:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start403
+	JMP          start407
 
 DATA bits3fb7d8995a994679_64<>+0(SB)/8, $0x3fb7d8995a994679
 GLOBL bits3fb7d8995a994679_64<>(SB), RODATA|NOPTR, $8
@@ -6772,9 +6812,9 @@ GLOBL bits4020000000000000_64<>(SB), RODATA|NOPTR, $8
 // func digammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·digammaAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads409
+	JMP loads413
 
-start410:
+start414:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -6782,13 +6822,13 @@ start410:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest413
+	JLT  rest417
 
-whole411:
+whole415:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute412:
+compute416:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -6933,16 +6973,16 @@ compute412:
 	VCMPPD       $0x11, Y9, Y0, Y0
 	VBLENDVPD    Y0, Y1, Y8, Y0
 	CMPQ         CX, $0x04
-	JLT          last414
+	JLT          last418
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole411
+	JGE          whole415
 
-rest413:
+rest417:
 	TESTQ        CX, CX
-	JEQ          done415
+	JEQ          done419
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -6950,21 +6990,21 @@ rest413:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute412
+	JMP          compute416
 
-last414:
+last418:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done415:
+done419:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads409:
+loads413:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Y0
@@ -6977,7 +7017,7 @@ loads409:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fbaf286bca1af28_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start410
+	JMP          start414
 
 DATA bitsc002ebc56c89b182_64<>+0(SB)/8, $0xc002ebc56c89b182
 GLOBL bitsc002ebc56c89b182_64<>(SB), RODATA|NOPTR, $8
@@ -7099,9 +7139,9 @@ GLOBL bitsbf81111111111111_64<>(SB), RODATA|NOPTR, $8
 // func trigammaAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·trigammaAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads416
+	JMP loads420
 
-start417:
+start421:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7109,13 +7149,13 @@ start417:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest420
+	JLT  rest424
 
-whole418:
+whole422:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute419:
+compute423:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Y1
 	VCMPPD       $0x11, Y1, Y0, Y1
 	VMOVMSKPD    Y1, R8
@@ -7216,16 +7256,16 @@ compute419:
 	VCMPPD       $0x11, Y8, Y0, Y0
 	VBLENDVPD    Y0, Y1, Y10, Y0
 	CMPQ         CX, $0x04
-	JLT          last421
+	JLT          last425
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole418
+	JGE          whole422
 
-rest420:
+rest424:
 	TESTQ        CX, CX
-	JEQ          done422
+	JEQ          done426
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -7233,21 +7273,21 @@ rest420:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute419
+	JMP          compute423
 
-last421:
+last425:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done422:
+done426:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads416:
+loads420:
 	VBROADCASTSD bitsc08088fe72cfe72d_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits404b7c4f8f13e3c5_64<>+0(SB), Y0
@@ -7260,7 +7300,7 @@ loads416:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3fb364d9364d9365_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start417
+	JMP          start421
 
 DATA bits401437a08b6d1db0_64<>+0(SB)/8, $0x401437a08b6d1db0
 GLOBL bits401437a08b6d1db0_64<>(SB), RODATA|NOPTR, $8
@@ -7376,9 +7416,9 @@ GLOBL bits3fb364d9364d9365_64<>(SB), RODATA|NOPTR, $8
 // func erfAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erfAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads423
+	JMP loads427
 
-start424:
+start428:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7386,13 +7426,13 @@ start424:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest427
+	JLT  rest431
 
-whole425:
+whole429:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute426:
+compute430:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y0, Y2, Y2
 	VMINPD       Y2, Y1, Y2
@@ -7455,16 +7495,16 @@ compute426:
 	VANDPD       Y7, Y0, Y0
 	VORPD        Y0, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last428
+	JLT          last432
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole425
+	JGE          whole429
 
-rest427:
+rest431:
 	TESTQ        CX, CX
-	JEQ          done429
+	JEQ          done433
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y2
@@ -7472,21 +7512,21 @@ rest427:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y2, Y7
 	VBLENDVPD    Y2, Y7, Y0, Y0
-	JMP          compute426
+	JMP          compute430
 
-last428:
+last432:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done429:
+done433:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads423:
+loads427:
 	VBROADCASTSD bits4018000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y1
 	VBROADCASTSD bits3fb0000000000000_64<>+0(SB), Y0
@@ -7497,7 +7537,7 @@ loads423:
 	VMOVUPS      Y0, Y5
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y6
-	JMP          start424
+	JMP          start428
 
 DATA bits3d14772d7949ab7a_64<>+0(SB)/8, $0x3d14772d7949ab7a
 GLOBL bits3d14772d7949ab7a_64<>(SB), RODATA|NOPTR, $8
@@ -7583,9 +7623,9 @@ GLOBL bits3fd0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func erfcAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·erfcAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads430
+	JMP loads434
 
-start431:
+start435:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7593,13 +7633,13 @@ start431:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest434
+	JLT  rest438
 
-whole432:
+whole436:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute433:
+compute437:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff6a09e667f3bcd_64<>+0(SB), Y8
@@ -7733,16 +7773,16 @@ compute433:
 	VSUBPD       Y1, Y8, Y8
 	VBLENDVPD    Y0, Y8, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last435
+	JLT          last439
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole432
+	JGE          whole436
 
-rest434:
+rest438:
 	TESTQ        CX, CX
-	JEQ          done436
+	JEQ          done440
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -7750,21 +7790,21 @@ rest434:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute433
+	JMP          compute437
 
-last435:
+last439:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done436:
+done440:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads430:
+loads434:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -7777,7 +7817,7 @@ loads430:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start431
+	JMP          start435
 
 DATA bits3ff6a09e667f3bcd_64<>+0(SB)/8, $0x3ff6a09e667f3bcd
 GLOBL bits3ff6a09e667f3bcd_64<>(SB), RODATA|NOPTR, $8
@@ -7875,9 +7915,9 @@ GLOBL bitsbff0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func gaussianAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·gaussianAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads437
+	JMP loads441
 
-start438:
+start442:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -7885,13 +7925,13 @@ start438:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest441
+	JLT  rest445
 
-whole439:
+whole443:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute440:
+compute444:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	VBROADCASTSD bits4044000000000000_64<>+0(SB), Y1
@@ -7951,16 +7991,16 @@ compute440:
 	VMULPD       Y0, Y1, Y0
 	VFNMADD231PD Y9, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last442
+	JLT          last446
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole439
+	JGE          whole443
 
-rest441:
+rest445:
 	TESTQ        CX, CX
-	JEQ          done443
+	JEQ          done447
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -7968,21 +8008,21 @@ rest441:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute440
+	JMP          compute444
 
-last442:
+last446:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done443:
+done447:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads437:
+loads441:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -7995,14 +8035,14 @@ loads437:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start438
+	JMP          start442
 
 // func logNormalCDFAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·logNormalCDFAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads444
+	JMP loads448
 
-start445:
+start449:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8010,13 +8050,13 @@ start445:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest448
+	JLT  rest452
 
-whole446:
+whole450:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute447:
+compute451:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
@@ -8204,16 +8244,16 @@ compute447:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VORPD        Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last449
+	JLT          last453
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole446
+	JGE          whole450
 
-rest448:
+rest452:
 	TESTQ        CX, CX
-	JEQ          done450
+	JEQ          done454
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8221,21 +8261,21 @@ rest448:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute447
+	JMP          compute451
 
-last449:
+last453:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done450:
+done454:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads444:
+loads448:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -8248,7 +8288,7 @@ loads444:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start445
+	JMP          start449
 
 DATA bits3fd9884533d43651_64<>+0(SB)/8, $0x3fd9884533d43651
 GLOBL bits3fd9884533d43651_64<>(SB), RODATA|NOPTR, $8
@@ -8259,9 +8299,9 @@ GLOBL bits40040d931ff62706_64<>(SB), RODATA|NOPTR, $8
 // func inverseMillsAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·inverseMillsAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads451
+	JMP loads455
 
-start452:
+start456:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8269,13 +8309,13 @@ start452:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest455
+	JLT  rest459
 
-whole453:
+whole457:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute454:
+compute458:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
@@ -8408,16 +8448,16 @@ compute454:
 	VDIVPD       Y9, Y1, Y1
 	VBLENDVPD    Y0, Y8, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last456
+	JLT          last460
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole453
+	JGE          whole457
 
-rest455:
+rest459:
 	TESTQ        CX, CX
-	JEQ          done457
+	JEQ          done461
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8425,21 +8465,21 @@ rest455:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute454
+	JMP          compute458
 
-last456:
+last460:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done457:
+done461:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads451:
+loads455:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -8452,14 +8492,14 @@ loads451:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start452
+	JMP          start456
 
 // func inverseMillsSlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·inverseMillsSlopeAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads458
+	JMP loads462
 
-start459:
+start463:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8467,13 +8507,13 @@ start459:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x04
-	JLT  rest462
+	JLT  rest466
 
-whole460:
+whole464:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 
-compute461:
+compute465:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y8
@@ -8681,16 +8721,16 @@ compute461:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last463
+	JLT          last467
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole460
+	JGE          whole464
 
-rest462:
+rest466:
 	TESTQ        CX, CX
-	JEQ          done464
+	JEQ          done468
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8698,21 +8738,21 @@ rest462:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y0
 	VMASKMOVPD   (SI)(DX*1), Y1, Y8
 	VBLENDVPD    Y1, Y8, Y0, Y0
-	JMP          compute461
+	JMP          compute465
 
-last463:
+last467:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done464:
+done468:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads458:
+loads462:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -8725,7 +8765,7 @@ loads458:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start459
+	JMP          start463
 
 DATA bits3e51c40fc4c8055c_64<>+0(SB)/8, $0x3e51c40fc4c8055c
 GLOBL bits3e51c40fc4c8055c_64<>(SB), RODATA|NOPTR, $8
@@ -8817,9 +8857,9 @@ GLOBL bits3fee81a7f6af1728_64<>(SB), RODATA|NOPTR, $8
 // func atan2AVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·atan2AVX2F64(SB), NOSPLIT, $0-48
-	JMP loads465
+	JMP loads469
 
-start466:
+start470:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -8828,14 +8868,14 @@ start466:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest469
+	JLT  rest473
 
-whole467:
+whole471:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute468:
+compute472:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y1, Y2, Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
@@ -8910,16 +8950,16 @@ compute468:
 	VANDPD       Y2, Y0, Y0
 	VORPD        Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last470
+	JLT          last474
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole467
+	JGE          whole471
 
-rest469:
+rest473:
 	TESTQ        CX, CX
-	JEQ          done471
+	JEQ          done475
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -8930,22 +8970,22 @@ rest469:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute468
+	JMP          compute472
 
-last470:
+last474:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done471:
+done475:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads465:
-	JMP start466
+loads469:
+	JMP start470
 
 DATA bitsbef46e18c495a0b5_64<>+0(SB)/8, $0xbef46e18c495a0b5
 GLOBL bitsbef46e18c495a0b5_64<>(SB), RODATA|NOPTR, $8
@@ -9013,9 +9053,9 @@ GLOBL bits400921fb54442d18_64<>(SB), RODATA|NOPTR, $8
 // func atan2SlopeAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·atan2SlopeAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads472
+	JMP loads476
 
-start473:
+start477:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9024,14 +9064,14 @@ start473:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest476
+	JLT  rest480
 
-whole474:
+whole478:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute475:
+compute479:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VANDNPD      Y0, Y2, Y2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y3
@@ -9060,16 +9100,16 @@ compute475:
 	VXORPS       Y2, Y2, Y2
 	VBLENDVPD    Y1, Y2, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last477
+	JLT          last481
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole474
+	JGE          whole478
 
-rest476:
+rest480:
 	TESTQ        CX, CX
-	JEQ          done478
+	JEQ          done482
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9080,22 +9120,22 @@ rest476:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute475
+	JMP          compute479
 
-last477:
+last481:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done478:
+done482:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads472:
-	JMP start473
+loads476:
+	JMP start477
 
 DATA bits7fd0000000000000_64<>+0(SB)/8, $0x7fd0000000000000
 GLOBL bits7fd0000000000000_64<>(SB), RODATA|NOPTR, $8
@@ -9109,9 +9149,9 @@ GLOBL bits7ff0000000000000_64<>(SB), RODATA|NOPTR, $8
 // func addAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads479
+	JMP loads483
 
-start480:
+start484:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9120,26 +9160,26 @@ start480:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest483
+	JLT  rest487
 
-whole481:
+whole485:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute482:
+compute486:
 	VADDPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last484
+	JLT     last488
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole481
+	JGE     whole485
 
-rest483:
+rest487:
 	TESTQ        CX, CX
-	JEQ          done485
+	JEQ          done489
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9150,29 +9190,29 @@ rest483:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute482
+	JMP          compute486
 
-last484:
+last488:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done485:
+done489:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads479:
-	JMP start480
+loads483:
+	JMP start484
 
 // func subAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·subAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads486
+	JMP loads490
 
-start487:
+start491:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9181,26 +9221,26 @@ start487:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest490
+	JLT  rest494
 
-whole488:
+whole492:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute489:
+compute493:
 	VSUBPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last491
+	JLT     last495
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole488
+	JGE     whole492
 
-rest490:
+rest494:
 	TESTQ        CX, CX
-	JEQ          done492
+	JEQ          done496
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9211,29 +9251,29 @@ rest490:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute489
+	JMP          compute493
 
-last491:
+last495:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done492:
+done496:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads486:
-	JMP start487
+loads490:
+	JMP start491
 
 // func mulAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·mulAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads493
+	JMP loads497
 
-start494:
+start498:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9242,26 +9282,26 @@ start494:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest497
+	JLT  rest501
 
-whole495:
+whole499:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute496:
+compute500:
 	VMULPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last498
+	JLT     last502
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole495
+	JGE     whole499
 
-rest497:
+rest501:
 	TESTQ        CX, CX
-	JEQ          done499
+	JEQ          done503
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9272,29 +9312,29 @@ rest497:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute496
+	JMP          compute500
 
-last498:
+last502:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done499:
+done503:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads493:
-	JMP start494
+loads497:
+	JMP start498
 
 // func divAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·divAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads500
+	JMP loads504
 
-start501:
+start505:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9303,26 +9343,26 @@ start501:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest504
+	JLT  rest508
 
-whole502:
+whole506:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute503:
+compute507:
 	VDIVPD  Y1, Y0, Y0
 	CMPQ    CX, $0x04
-	JLT     last505
+	JLT     last509
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole502
+	JGE     whole506
 
-rest504:
+rest508:
 	TESTQ        CX, CX
-	JEQ          done506
+	JEQ          done510
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9333,29 +9373,29 @@ rest504:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute503
+	JMP          compute507
 
-last505:
+last509:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done506:
+done510:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads500:
-	JMP start501
+loads504:
+	JMP start505
 
 // func maximumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·maximumAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads507
+	JMP loads511
 
-start508:
+start512:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9364,14 +9404,14 @@ start508:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest511
+	JLT  rest515
 
-whole509:
+whole513:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute510:
+compute514:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
 	VXORPD       Y2, Y0, Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -9382,16 +9422,16 @@ compute510:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	CMPQ         CX, $0x04
-	JLT          last512
+	JLT          last516
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole509
+	JGE          whole513
 
-rest511:
+rest515:
 	TESTQ        CX, CX
-	JEQ          done513
+	JEQ          done517
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9402,29 +9442,29 @@ rest511:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute510
+	JMP          compute514
 
-last512:
+last516:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done513:
+done517:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads507:
-	JMP start508
+loads511:
+	JMP start512
 
 // func minimumAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·minimumAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads514
+	JMP loads518
 
-start515:
+start519:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9433,28 +9473,28 @@ start515:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest518
+	JLT  rest522
 
-whole516:
+whole520:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute517:
+compute521:
 	VMINPD  Y1, Y0, Y2
 	VMINPD  Y0, Y1, Y0
 	VORPD   Y0, Y2, Y0
 	CMPQ    CX, $0x04
-	JLT     last519
+	JLT     last523
 	VMOVUPS Y0, (AX)(DX*1)
 	SUBQ    $0x04, CX
 	ADDQ    $0x20, DX
 	CMPQ    CX, $0x04
-	JGE     whole516
+	JGE     whole520
 
-rest518:
+rest522:
 	TESTQ        CX, CX
-	JEQ          done520
+	JEQ          done524
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9465,29 +9505,29 @@ rest518:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute517
+	JMP          compute521
 
-last519:
+last523:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done520:
+done524:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads514:
-	JMP start515
+loads518:
+	JMP start519
 
 // func lessAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·lessAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads521
+	JMP loads525
 
-start522:
+start526:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9496,29 +9536,29 @@ start522:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest525
+	JLT  rest529
 
-whole523:
+whole527:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute524:
+compute528:
 	VCMPPD       $0x11, Y1, Y0, Y0
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VXORPS       Y2, Y2, Y2
 	VBLENDVPD    Y0, Y1, Y2, Y0
 	CMPQ         CX, $0x04
-	JLT          last526
+	JLT          last530
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole523
+	JGE          whole527
 
-rest525:
+rest529:
 	TESTQ        CX, CX
-	JEQ          done527
+	JEQ          done531
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9529,29 +9569,29 @@ rest525:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute524
+	JMP          compute528
 
-last526:
+last530:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done527:
+done531:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads521:
-	JMP start522
+loads525:
+	JMP start526
 
 // func chainAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads528
+	JMP loads532
 
-start529:
+start533:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9560,30 +9600,30 @@ start529:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest532
+	JLT  rest536
 
-whole530:
+whole534:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute531:
+compute535:
 	VMULPD    Y1, Y0, Y1
 	VXORPS    Y2, Y2, Y2
 	VCMPPD    $0x00, Y2, Y0, Y0
 	VXORPS    Y2, Y2, Y2
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last533
+	JLT       last537
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole530
+	JGE       whole534
 
-rest532:
+rest536:
 	TESTQ        CX, CX
-	JEQ          done534
+	JEQ          done538
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9594,29 +9634,29 @@ rest532:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute531
+	JMP          compute535
 
-last533:
+last537:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done534:
+done538:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads528:
-	JMP start529
+loads532:
+	JMP start533
 
 // func chainDivAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainDivAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads535
+	JMP loads539
 
-start536:
+start540:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9625,30 +9665,30 @@ start536:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest539
+	JLT  rest543
 
-whole537:
+whole541:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute538:
+compute542:
 	VDIVPD    Y1, Y0, Y1
 	VXORPS    Y2, Y2, Y2
 	VCMPPD    $0x00, Y2, Y0, Y0
 	VXORPS    Y2, Y2, Y2
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last540
+	JLT       last544
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole537
+	JGE       whole541
 
-rest539:
+rest543:
 	TESTQ        CX, CX
-	JEQ          done541
+	JEQ          done545
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9659,29 +9699,29 @@ rest539:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute538
+	JMP          compute542
 
-last540:
+last544:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done541:
+done545:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads535:
-	JMP start536
+loads539:
+	JMP start540
 
 // func chainBothAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·chainBothAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads542
+	JMP loads546
 
-start543:
+start547:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9690,14 +9730,14 @@ start543:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest546
+	JLT  rest550
 
-whole544:
+whole548:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute545:
+compute549:
 	VMULPD    Y1, Y0, Y2
 	VXORPS    Y3, Y3, Y3
 	VCMPPD    $0x00, Y3, Y1, Y1
@@ -9708,16 +9748,16 @@ compute545:
 	VXORPS    Y2, Y2, Y2
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last547
+	JLT       last551
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole544
+	JGE       whole548
 
-rest546:
+rest550:
 	TESTQ        CX, CX
-	JEQ          done548
+	JEQ          done552
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9728,29 +9768,29 @@ rest546:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y2, Y3
 	VBLENDVPD    Y2, Y3, Y1, Y1
-	JMP          compute545
+	JMP          compute549
 
-last547:
+last551:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done548:
+done552:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads542:
-	JMP start543
+loads546:
+	JMP start547
 
 // func whereAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2
 TEXT ·whereAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads549
+	JMP loads553
 
-start550:
+start554:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9760,28 +9800,28 @@ start550:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x04
-	JLT  rest553
+	JLT  rest557
 
-whole551:
+whole555:
 	VMOVUPS (SI)(DX*1), Y0
 	VMOVUPS (DI)(DX*1), Y1
 	VMOVUPS (R8)(DX*1), Y2
 
-compute552:
+compute556:
 	VXORPS    Y3, Y3, Y3
 	VCMPPD    $0x00, Y3, Y0, Y0
 	VBLENDVPD Y0, Y2, Y1, Y0
 	CMPQ      CX, $0x04
-	JLT       last554
+	JLT       last558
 	VMOVUPS   Y0, (AX)(DX*1)
 	SUBQ      $0x04, CX
 	ADDQ      $0x20, DX
 	CMPQ      CX, $0x04
-	JGE       whole551
+	JGE       whole555
 
-rest553:
+rest557:
 	TESTQ        CX, CX
-	JEQ          done555
+	JEQ          done559
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9795,29 +9835,29 @@ rest553:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y2
 	VMASKMOVPD   (R8)(DX*1), Y3, Y4
 	VBLENDVPD    Y3, Y4, Y2, Y2
-	JMP          compute552
+	JMP          compute556
 
-last554:
+last558:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done555:
+done559:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads549:
-	JMP start550
+loads553:
+	JMP start554
 
 // func weighAVX2F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·weighAVX2F64(SB), NOSPLIT, $0-48
-	JMP loads556
+	JMP loads560
 
-start557:
+start561:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -9826,14 +9866,14 @@ start557:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x04
-	JLT  rest560
+	JLT  rest564
 
-whole558:
+whole562:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Y0
 	VMOVUPS    (DI)(DX*1), Y1
 
-compute559:
+compute563:
 	VSUBPD       Y1, Y0, Y0
 	VCMPPD       $0x11, Y2, Y0, Y1
 	VMAXPD       Y0, Y2, Y0
@@ -9884,16 +9924,16 @@ compute559:
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y1, Y0
 	CMPQ         CX, $0x04
-	JLT          last561
+	JLT          last565
 	VMOVUPS      Y0, (AX)(DX*1)
 	SUBQ         $0x04, CX
 	ADDQ         $0x20, DX
 	CMPQ         CX, $0x04
-	JGE          whole558
+	JGE          whole562
 
-rest560:
+rest564:
 	TESTQ        CX, CX
-	JEQ          done562
+	JEQ          done566
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Y0
 	VMOVUPS      iota_64<>+0(SB), Y1
@@ -9904,21 +9944,21 @@ rest560:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Y1
 	VMASKMOVPD   (DI)(DX*1), Y8, Y9
 	VBLENDVPD    Y8, Y9, Y1, Y1
-	JMP          compute559
+	JMP          compute563
 
-last561:
+last565:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Y1
 	VMOVUPS      iota_64<>+0(SB), Y2
 	VPCMPGTQ     Y2, Y1, Y1
 	VMASKMOVPD   Y0, Y1, (AX)(DX*1)
 
-done562:
+done566:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads556:
+loads560:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Y0
@@ -9931,7 +9971,7 @@ loads556:
 	VMOVUPS      Y0, Y6
 	VBROADCASTSD bits3c7abc9e3b39803f_64<>+0(SB), Y0
 	VMOVUPS      Y0, Y7
-	JMP          start557
+	JMP          start561
 
 // func sumAVX2F64(dst *float64, x *float64, n int, runs int)
 // Requires: AVX, AVX2
@@ -9947,19 +9987,19 @@ TEXT ·sumAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop563:
+loop567:
 	MOVQ         DX, SI
 	VBROADCASTSD bits0_64<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x10
-	JLT          skip564
+	JLT          skip568
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x10
-	JLT          skip565
+	JLT          skip569
 
-chunk566:
+chunk570:
 	VMOVUPS (CX), Y6
 	VADDPD  Y6, Y2, Y2
 	VMOVUPS 32(CX), Y6
@@ -9971,26 +10011,26 @@ chunk566:
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk566
+	JGE     chunk570
 
-skip565:
+skip569:
 	VADDPD  Y3, Y2, Y2
 	VADDPD  Y5, Y4, Y3
 	VADDPD  Y3, Y2, Y2
 
-skip564:
+skip568:
 	CMPQ SI, $0x04
-	JLT  skip567
+	JLT  skip571
 
-chunk568:
+chunk572:
 	VMOVUPS (CX), Y3
 	VADDPD  Y3, Y2, Y2
 	ADDQ    $0x00000020, CX
 	SUBQ    $0x04, SI
 	CMPQ    SI, $0x04
-	JGE     chunk568
+	JGE     chunk572
 
-skip567:
+skip571:
 	VMASKMOVPD (CX), Y0, Y3
 	VBLENDVPD  Y0, Y3, Y1, Y1
 	VADDPD     Y1, Y2, Y1
@@ -10002,7 +10042,7 @@ skip567:
 	LEAQ       (CX)(SI*8), CX
 	ADDQ       $0x08, AX
 	DECQ       BX
-	JNZ        loop563
+	JNZ        loop567
 	VZEROUPPER
 	RET
 
@@ -10020,19 +10060,19 @@ TEXT ·greatestAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop569:
+loop573:
 	MOVQ         DX, SI
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Y1
 	VMOVUPS      Y1, Y2
 	CMPQ         SI, $0x10
-	JLT          skip570
+	JLT          skip574
 	VMOVUPS      Y1, Y3
 	VMOVUPS      Y1, Y4
 	VMOVUPS      Y1, Y5
 	CMPQ         SI, $0x10
-	JLT          skip571
+	JLT          skip575
 
-chunk572:
+chunk576:
 	VMOVUPS      (CX), Y6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y7
 	VXORPD       Y7, Y6, Y6
@@ -10060,9 +10100,9 @@ chunk572:
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          chunk572
+	JGE          chunk576
 
-skip571:
+skip575:
 	VMINPD  Y3, Y2, Y6
 	VMINPD  Y2, Y3, Y2
 	VORPD   Y2, Y6, Y2
@@ -10073,11 +10113,11 @@ skip571:
 	VMINPD  Y2, Y3, Y2
 	VORPD   Y2, Y4, Y2
 
-skip570:
+skip574:
 	CMPQ SI, $0x04
-	JLT  skip573
+	JLT  skip577
 
-chunk574:
+chunk578:
 	VMOVUPS      (CX), Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	VXORPD       Y4, Y3, Y3
@@ -10087,9 +10127,9 @@ chunk574:
 	ADDQ         $0x00000020, CX
 	SUBQ         $0x04, SI
 	CMPQ         SI, $0x04
-	JGE          chunk574
+	JGE          chunk578
 
-skip573:
+skip577:
 	VMASKMOVPD   (CX), Y0, Y3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y4
 	VXORPD       Y4, Y3, Y3
@@ -10111,7 +10151,7 @@ skip573:
 	LEAQ         (CX)(SI*8), CX
 	ADDQ         $0x08, AX
 	DECQ         BX
-	JNZ          loop569
+	JNZ          loop573
 	VZEROUPPER
 	RET
 
@@ -10129,25 +10169,25 @@ TEXT ·repeatAVX2F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Y1, Y0, Y0
 	MOVQ         runs+24(FP), BX
 
-loop575:
+loop579:
 	MOVQ         DX, SI
 	VBROADCASTSD (CX), Y1
 	CMPQ         SI, $0x04
-	JLT          skip576
+	JLT          skip580
 
-chunk577:
+chunk581:
 	VMOVUPS Y1, (AX)
 	ADDQ    $0x20, AX
 	SUBQ    $0x04, SI
 	CMPQ    SI, $0x04
-	JGE     chunk577
+	JGE     chunk581
 
-skip576:
+skip580:
 	VMASKMOVPD Y1, Y0, (AX)
 	LEAQ       (AX)(SI*8), AX
 	ADDQ       $0x08, CX
 	DECQ       BX
-	JNZ        loop575
+	JNZ        loop579
 	VZEROUPPER
 	RET
 
@@ -10156,136 +10196,134 @@ skip576:
 TEXT ·listAVX2F64(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 
-next578:
+next582:
 	MOVQ  call_bytes+0(AX), CX
 	MOVQ  call_kind+0(AX), DX
 	MOVQ  call_dst+0(AX), BX
 	MOVQ  $0x00000000, SI
 	TESTQ CX, CX
-	JEQ   done579
-	CMPQ  DX, $0x07
-	JGE   skip580
-	CMPQ  DX, $0x03
-	JGE   skip581
+	JEQ   done583
+	CMPQ  DX, $0x08
+	JGE   skip584
+	CMPQ  DX, $0x04
+	JGE   skip585
+	CMPQ  DX, $0x02
+	JGE   skip586
 	CMPQ  DX, $0x01
-	JGE   skip582
+	JGE   skip587
 	MOVQ  call_args+0(AX), DX
 
-along583:
+along588:
 	VMOVUPS      (DX)(SI*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VXORPD       Y1, Y0, Y0
 	VMOVUPS      Y0, (BX)(SI*1)
 	ADDQ         $0x20, SI
 	CMPQ         SI, CX
-	JLT          along583
+	JLT          along588
 	ADDQ         $0x30, AX
-	JMP          next578
+	JMP          next582
 
-skip582:
-	CMPQ DX, $0x02
-	JGE  skip584
+skip587:
 	MOVQ call_args+0(AX), DX
 
-along585:
+along589:
 	VMOVUPS      (DX)(SI*1), Y0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y1
 	VANDNPD      Y0, Y1, Y0
 	VMOVUPS      Y0, (BX)(SI*1)
 	ADDQ         $0x20, SI
 	CMPQ         SI, CX
-	JLT          along585
+	JLT          along589
 	ADDQ         $0x30, AX
-	JMP          next578
+	JMP          next582
 
-skip584:
+skip586:
+	CMPQ DX, $0x03
+	JGE  skip590
 	MOVQ call_args+0(AX), DX
 
-along586:
+along591:
 	VMOVUPS (DX)(SI*1), Y0
 	VSQRTPD Y0, Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along586
+	JLT     along591
 	ADDQ    $0x30, AX
-	JMP     next578
+	JMP     next582
 
-skip581:
-	CMPQ DX, $0x05
-	JGE  skip587
-	CMPQ DX, $0x04
-	JGE  skip588
-	MOVQ call_args+0(AX), DX
-	MOVQ call_args+8(AX), DI
-
-along589:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS (DI)(SI*1), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)(SI*1)
-	ADDQ    $0x20, SI
-	CMPQ    SI, CX
-	JLT     along589
-	ADDQ    $0x30, AX
-	JMP     next578
-
-skip588:
-	MOVQ call_args+0(AX), DX
-	MOVQ call_args+8(AX), DI
-
-along590:
-	VMOVUPS (DX)(SI*1), Y0
-	VMOVUPS (DI)(SI*1), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)(SI*1)
-	ADDQ    $0x20, SI
-	CMPQ    SI, CX
-	JLT     along590
-	ADDQ    $0x30, AX
-	JMP     next578
-
-skip587:
-	CMPQ DX, $0x06
-	JGE  skip591
+skip590:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
 along592:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS (DI)(SI*1), Y1
-	VMULPD  Y1, Y0, Y0
+	VADDPD  Y1, Y0, Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
 	JLT     along592
 	ADDQ    $0x30, AX
-	JMP     next578
+	JMP     next582
 
-skip591:
+skip585:
+	CMPQ DX, $0x06
+	JGE  skip593
+	CMPQ DX, $0x05
+	JGE  skip594
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along593:
+along595:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along595
+	ADDQ    $0x30, AX
+	JMP     next582
+
+skip594:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along596:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along596
+	ADDQ    $0x30, AX
+	JMP     next582
+
+skip593:
+	CMPQ DX, $0x07
+	JGE  skip597
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+
+along598:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS (DI)(SI*1), Y1
 	VDIVPD  Y1, Y0, Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along593
+	JLT     along598
 	ADDQ    $0x30, AX
-	JMP     next578
+	JMP     next582
 
-skip580:
-	CMPQ DX, $0x0a
-	JGE  skip594
-	CMPQ DX, $0x08
-	JGE  skip595
+skip597:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along596:
+along599:
 	VMOVUPS      (DX)(SI*1), Y0
 	VMOVUPS      (DI)(SI*1), Y1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Y2
@@ -10300,17 +10338,21 @@ along596:
 	VMOVUPS      Y0, (BX)(SI*1)
 	ADDQ         $0x20, SI
 	CMPQ         SI, CX
-	JLT          along596
+	JLT          along599
 	ADDQ         $0x30, AX
-	JMP          next578
+	JMP          next582
 
-skip595:
+skip584:
+	CMPQ DX, $0x0c
+	JGE  skip600
+	CMPQ DX, $0x0a
+	JGE  skip601
 	CMPQ DX, $0x09
-	JGE  skip597
+	JGE  skip602
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along598:
+along603:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS (DI)(SI*1), Y1
 	VMINPD  Y1, Y0, Y2
@@ -10319,15 +10361,15 @@ along598:
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along598
+	JLT     along603
 	ADDQ    $0x30, AX
-	JMP     next578
+	JMP     next582
 
-skip597:
+skip602:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along599:
+along604:
 	VMOVUPS      (DX)(SI*1), Y0
 	VMOVUPS      (DI)(SI*1), Y1
 	VCMPPD       $0x11, Y1, Y0, Y0
@@ -10337,19 +10379,17 @@ along599:
 	VMOVUPS      Y0, (BX)(SI*1)
 	ADDQ         $0x20, SI
 	CMPQ         SI, CX
-	JLT          along599
+	JLT          along604
 	ADDQ         $0x30, AX
-	JMP          next578
+	JMP          next582
 
-skip594:
-	CMPQ DX, $0x0c
-	JGE  skip600
+skip601:
 	CMPQ DX, $0x0b
-	JGE  skip601
+	JGE  skip605
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along602:
+along606:
 	VMOVUPS   (DX)(SI*1), Y0
 	VMOVUPS   (DI)(SI*1), Y1
 	VMULPD    Y1, Y0, Y1
@@ -10360,15 +10400,15 @@ along602:
 	VMOVUPS   Y0, (BX)(SI*1)
 	ADDQ      $0x20, SI
 	CMPQ      SI, CX
-	JLT       along602
+	JLT       along606
 	ADDQ      $0x30, AX
-	JMP       next578
+	JMP       next582
 
-skip601:
+skip605:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along603:
+along607:
 	VMOVUPS   (DX)(SI*1), Y0
 	VMOVUPS   (DI)(SI*1), Y1
 	VDIVPD    Y1, Y0, Y1
@@ -10379,18 +10419,20 @@ along603:
 	VMOVUPS   Y0, (BX)(SI*1)
 	ADDQ      $0x20, SI
 	CMPQ      SI, CX
-	JLT       along603
+	JLT       along607
 	ADDQ      $0x30, AX
-	JMP       next578
+	JMP       next582
 
 skip600:
+	CMPQ DX, $0x0e
+	JGE  skip608
 	CMPQ DX, $0x0d
-	JGE  skip604
+	JGE  skip609
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 	MOVQ call_args+16(AX), R8
 
-along605:
+along610:
 	VMOVUPS   (DX)(SI*1), Y0
 	VMOVUPS   (DI)(SI*1), Y1
 	VMOVUPS   (R8)(SI*1), Y2
@@ -10400,32 +10442,70 @@ along605:
 	VMOVUPS   Y0, (BX)(SI*1)
 	ADDQ      $0x20, SI
 	CMPQ      SI, CX
-	JLT       along605
+	JLT       along610
 	ADDQ      $0x30, AX
-	JMP       next578
+	JMP       next582
 
-skip604:
+skip609:
 	MOVQ call_args+0(AX), DX
 
-along606:
+along611:
 	VMOVUPS (DX)(SI*1), Y0
 	VMOVUPS Y0, (BX)(SI*1)
 	ADDQ    $0x20, SI
 	CMPQ    SI, CX
-	JLT     along606
+	JLT     along611
 	ADDQ    $0x30, AX
-	JMP     next578
+	JMP     next582
 
-done579:
+skip608:
+	CMPQ DX, $0x0f
+	JGE  skip612
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along613:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMOVUPS (R8)(SI*1), Y2
+	VMULPD  Y2, Y1, Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along613
+	ADDQ    $0x30, AX
+	JMP     next582
+
+skip612:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along614:
+	VMOVUPS (DX)(SI*1), Y0
+	VMOVUPS (DI)(SI*1), Y1
+	VMOVUPS (R8)(SI*1), Y2
+	VMULPD  Y2, Y1, Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVUPS Y0, (BX)(SI*1)
+	ADDQ    $0x20, SI
+	CMPQ    SI, CX
+	JLT     along614
+	ADDQ    $0x30, AX
+	JMP     next582
+
+done583:
 	VZEROUPPER
 	RET
 
 // func negAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads607
+	JMP loads615
 
-start608:
+start616:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10433,26 +10513,26 @@ start608:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest611
+	JLT  rest619
 
-whole609:
+whole617:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute610:
+compute618:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last612
+	JLT          last620
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole609
+	JGE          whole617
 
-rest611:
+rest619:
 	TESTQ        CX, CX
-	JEQ          done613
+	JEQ          done621
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10460,29 +10540,29 @@ rest611:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute610
+	JMP          compute618
 
-last612:
+last620:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done613:
+done621:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads607:
-	JMP start608
+loads615:
+	JMP start616
 
 // func absAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads614
+	JMP loads622
 
-start615:
+start623:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10490,26 +10570,26 @@ start615:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest618
+	JLT  rest626
 
-whole616:
+whole624:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute617:
+compute625:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last619
+	JLT          last627
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole616
+	JGE          whole624
 
-rest618:
+rest626:
 	TESTQ        CX, CX
-	JEQ          done620
+	JEQ          done628
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10517,29 +10597,29 @@ rest618:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute617
+	JMP          compute625
 
-last619:
+last627:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done620:
+done628:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads614:
-	JMP start615
+loads622:
+	JMP start623
 
 // func signAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads621
+	JMP loads629
 
-start622:
+start630:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10547,13 +10627,13 @@ start622:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest625
+	JLT  rest633
 
-whole623:
+whole631:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute624:
+compute632:
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x08, Z1, Z0, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
@@ -10562,16 +10642,16 @@ compute624:
 	VORPS        Z3, Z1, Z1
 	VBLENDMPS    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x10
-	JLT          last626
+	JLT          last634
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole623
+	JGE          whole631
 
-rest625:
+rest633:
 	TESTQ        CX, CX
-	JEQ          done627
+	JEQ          done635
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10579,29 +10659,29 @@ rest625:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute624
+	JMP          compute632
 
-last626:
+last634:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done627:
+done635:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads621:
-	JMP start622
+loads629:
+	JMP start630
 
 // func sqrtAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads628
+	JMP loads636
 
-start629:
+start637:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10609,25 +10689,25 @@ start629:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest632
+	JLT  rest640
 
-whole630:
+whole638:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute631:
+compute639:
 	VSQRTPS Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last633
+	JLT     last641
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole630
+	JGE     whole638
 
-rest632:
+rest640:
 	TESTQ        CX, CX
-	JEQ          done634
+	JEQ          done642
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10635,29 +10715,29 @@ rest632:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute631
+	JMP          compute639
 
-last633:
+last641:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done634:
+done642:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads628:
-	JMP start629
+loads636:
+	JMP start637
 
 // func expAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads635
+	JMP loads643
 
-start636:
+start644:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10665,13 +10745,13 @@ start636:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest639
+	JLT  rest647
 
-whole637:
+whole645:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute638:
+compute646:
 	VCMPPS       $0x11, Z1, Z0, K1
 	VMAXPS       Z0, Z1, Z0
 	VMINPS       Z0, Z2, Z0
@@ -10692,16 +10772,16 @@ compute638:
 	VBLENDMPS    Z0, Z15, K1, Z15
 	VSCALEFPS    Z14, Z15, Z15
 	CMPQ         CX, $0x10
-	JLT          last640
+	JLT          last648
 	VMOVUPS      Z15, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole637
+	JGE          whole645
 
-rest639:
+rest647:
 	TESTQ        CX, CX
-	JEQ          done641
+	JEQ          done649
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z14
@@ -10709,21 +10789,21 @@ rest639:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z14
 	VBLENDMPS    Z14, Z0, K1, Z0
-	JMP          compute638
+	JMP          compute646
 
-last640:
+last648:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z15, K1, (AX)(DX*1)
 
-done641:
+done649:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads635:
+loads643:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -10750,14 +10830,14 @@ loads635:
 	VMOVUPS      Z0, Z12
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z13
-	JMP          start636
+	JMP          start644
 
 // func expm1AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads642
+	JMP loads650
 
-start643:
+start651:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10765,13 +10845,13 @@ start643:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest646
+	JLT  rest654
 
-whole644:
+whole652:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute645:
+compute653:
 	VBROADCASTSS bitsff7fffff_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -10804,16 +10884,16 @@ compute645:
 	VANDPS       Z1, Z0, Z0
 	VORPS        Z0, Z17, Z0
 	CMPQ         CX, $0x10
-	JLT          last647
+	JLT          last655
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole644
+	JGE          whole652
 
-rest646:
+rest654:
 	TESTQ        CX, CX
-	JEQ          done648
+	JEQ          done656
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10821,21 +10901,21 @@ rest646:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute645
+	JMP          compute653
 
-last647:
+last655:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done648:
+done656:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads642:
+loads650:
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
@@ -10864,14 +10944,14 @@ loads642:
 	VMOVUPS      Z0, Z14
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z15
-	JMP          start643
+	JMP          start651
 
 // func logAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads649
+	JMP loads657
 
-start650:
+start658:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10879,13 +10959,13 @@ start650:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest653
+	JLT  rest661
 
-whole651:
+whole659:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute652:
+compute660:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -10917,16 +10997,16 @@ compute652:
 	VFMADD231PS  Z10, Z1, Z0
 	VFMADD231PS  Z11, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last654
+	JLT          last662
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole651
+	JGE          whole659
 
-rest653:
+rest661:
 	TESTQ        CX, CX
-	JEQ          done655
+	JEQ          done663
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -10934,21 +11014,21 @@ rest653:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute652
+	JMP          compute660
 
-last654:
+last662:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done655:
+done663:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads649:
+loads657:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
@@ -10969,14 +11049,14 @@ loads649:
 	VMOVUPS      Z0, Z10
 	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z11
-	JMP          start650
+	JMP          start658
 
 // func log1pAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads656
+	JMP loads664
 
-start657:
+start665:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -10984,13 +11064,13 @@ start657:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest660
+	JLT  rest668
 
-whole658:
+whole666:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute659:
+compute667:
 	VBROADCASTSS bitsbf7ffffe_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -11030,16 +11110,16 @@ compute659:
 	VANDPS       Z12, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last661
+	JLT          last669
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole658
+	JGE          whole666
 
-rest660:
+rest668:
 	TESTQ        CX, CX
-	JEQ          done662
+	JEQ          done670
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11047,21 +11127,21 @@ rest660:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute659
+	JMP          compute667
 
-last661:
+last669:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done662:
+done670:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads656:
+loads664:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
@@ -11082,14 +11162,14 @@ loads656:
 	VMOVUPS      Z0, Z10
 	VBROADCASTSS bits3f317218_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z11
-	JMP          start657
+	JMP          start665
 
 // func sinAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads663
+	JMP loads671
 
-start664:
+start672:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11097,13 +11177,13 @@ start664:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest667
+	JLT  rest675
 
-whole665:
+whole673:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute666:
+compute674:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -11149,16 +11229,16 @@ compute666:
 	VANDPS       Z19, Z0, Z0
 	VXORPS       Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last668
+	JLT          last676
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole665
+	JGE          whole673
 
-rest667:
+rest675:
 	TESTQ        CX, CX
-	JEQ          done669
+	JEQ          done677
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11166,21 +11246,21 @@ rest667:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute666
+	JMP          compute674
 
-last668:
+last676:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done669:
+done677:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads663:
+loads671:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Z0
@@ -11213,14 +11293,14 @@ loads663:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bitsbf000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start664
+	JMP          start672
 
 // func cosAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads670
+	JMP loads678
 
-start671:
+start679:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11228,13 +11308,13 @@ start671:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest674
+	JLT  rest682
 
-whole672:
+whole680:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute673:
+compute681:
 	VBROADCASTSS bitsc7800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -11275,16 +11355,16 @@ compute673:
 	VANDPS       Z1, Z0, Z0
 	VXORPS       Z0, Z18, Z0
 	CMPQ         CX, $0x10
-	JLT          last675
+	JLT          last683
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole672
+	JGE          whole680
 
-rest674:
+rest682:
 	TESTQ        CX, CX
-	JEQ          done676
+	JEQ          done684
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11292,21 +11372,21 @@ rest674:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute673
+	JMP          compute681
 
-last675:
+last683:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done676:
+done684:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads670:
+loads678:
 	VBROADCASTSS bits4b400000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits3f22f983_32<>+0(SB), Z0
@@ -11339,14 +11419,14 @@ loads670:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bitsbf000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start671
+	JMP          start679
 
 // func tanhAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads677
+	JMP loads685
 
-start678:
+start686:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11354,13 +11434,13 @@ start678:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest681
+	JLT  rest689
 
-whole679:
+whole687:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute680:
+compute688:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VMULPS       Z2, Z1, Z1
@@ -11395,16 +11475,16 @@ compute680:
 	VANDPS       Z18, Z0, Z0
 	VORPS        Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last682
+	JLT          last690
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole679
+	JGE          whole687
 
-rest681:
+rest689:
 	TESTQ        CX, CX
-	JEQ          done683
+	JEQ          done691
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11412,21 +11492,21 @@ rest681:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute680
+	JMP          compute688
 
-last682:
+last690:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done683:
+done691:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads677:
+loads685:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsc2200000_32<>+0(SB), Z0
@@ -11459,14 +11539,14 @@ loads677:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bits40000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start678
+	JMP          start686
 
 // func sech2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads684
+	JMP loads692
 
-start685:
+start693:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11474,13 +11554,13 @@ start685:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest688
+	JLT  rest696
 
-whole686:
+whole694:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute687:
+compute695:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	VMULPS       Z2, Z0, Z0
@@ -11508,16 +11588,16 @@ compute687:
 	VMULPS       Z17, Z18, Z1
 	VDIVPS       Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last689
+	JLT          last697
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole686
+	JGE          whole694
 
-rest688:
+rest696:
 	TESTQ        CX, CX
-	JEQ          done690
+	JEQ          done698
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11525,21 +11605,21 @@ rest688:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute687
+	JMP          compute695
 
-last689:
+last697:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done690:
+done698:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads684:
+loads692:
 	VBROADCASTSS bitsc0000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
@@ -11572,14 +11652,14 @@ loads684:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSS bits40800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start685
+	JMP          start693
 
 // func sigmoidAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads691
+	JMP loads699
 
-start692:
+start700:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11587,13 +11667,13 @@ start692:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest695
+	JLT  rest703
 
-whole693:
+whole701:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute694:
+compute702:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
 	VCMPPS       $0x11, Z2, Z1, K1
@@ -11621,16 +11701,16 @@ compute694:
 	VADDPS       Z14, Z17, Z0
 	VDIVPS       Z0, Z15, Z0
 	CMPQ         CX, $0x10
-	JLT          last696
+	JLT          last704
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole693
+	JGE          whole701
 
-rest695:
+rest703:
 	TESTQ        CX, CX
-	JEQ          done697
+	JEQ          done705
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11638,21 +11718,21 @@ rest695:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute694
+	JMP          compute702
 
-last696:
+last704:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done697:
+done705:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads691:
+loads699:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -11679,14 +11759,14 @@ loads691:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start692
+	JMP          start700
 
 // func softplusAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads698
+	JMP loads706
 
-start699:
+start707:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11694,13 +11774,13 @@ start699:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest702
+	JLT  rest710
 
-whole700:
+whole708:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute701:
+compute709:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z1
 	VCMPPS       $0x11, Z2, Z1, K1
@@ -11756,16 +11836,16 @@ compute701:
 	VMAXPS       Z0, Z22, Z0
 	VADDPS       Z0, Z1, Z0
 	CMPQ         CX, $0x10
-	JLT          last703
+	JLT          last711
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole700
+	JGE          whole708
 
-rest702:
+rest710:
 	TESTQ        CX, CX
-	JEQ          done704
+	JEQ          done712
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11773,21 +11853,21 @@ rest702:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute701
+	JMP          compute709
 
-last703:
+last711:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done704:
+done712:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads698:
+loads706:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -11828,14 +11908,14 @@ loads698:
 	VMOVUPS      Z0, Z20
 	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z21
-	JMP          start699
+	JMP          start707
 
 // func lgammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lgammaAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads705
+	JMP loads713
 
-start706:
+start714:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -11843,13 +11923,13 @@ start706:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest709
+	JLT  rest717
 
-whole707:
+whole715:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute708:
+compute716:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -11942,16 +12022,16 @@ compute708:
 	VMOVUPS      Z18, Z0
 	VBLENDMPS    Z16, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last710
+	JLT          last718
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole707
+	JGE          whole715
 
-rest709:
+rest717:
 	TESTQ        CX, CX
-	JEQ          done711
+	JEQ          done719
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -11959,21 +12039,21 @@ rest709:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute708
+	JMP          compute716
 
-last710:
+last718:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done711:
+done719:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads705:
+loads713:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
@@ -12000,14 +12080,14 @@ loads705:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3daaaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start706
+	JMP          start714
 
 // func digammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·digammaAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads712
+	JMP loads720
 
-start713:
+start721:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12015,13 +12095,13 @@ start713:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest716
+	JLT  rest724
 
-whole714:
+whole722:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute715:
+compute723:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -12105,16 +12185,16 @@ compute715:
 	VMOVUPS      Z15, Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last717
+	JLT          last725
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole714
+	JGE          whole722
 
-rest716:
+rest724:
 	TESTQ        CX, CX
-	JEQ          done718
+	JEQ          done726
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12122,21 +12202,21 @@ rest716:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute715
+	JMP          compute723
 
-last717:
+last725:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done718:
+done726:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads712:
+loads720:
 	VBROADCASTSS bits4b000000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits4b00007f_32<>+0(SB), Z0
@@ -12163,14 +12243,14 @@ loads712:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3daaaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start713
+	JMP          start721
 
 // func trigammaAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·trigammaAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads719
+	JMP loads727
 
-start720:
+start728:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12178,13 +12258,13 @@ start720:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest723
+	JLT  rest731
 
-whole721:
+whole729:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute722:
+compute730:
 	VBROADCASTSS bits800000_32<>+0(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -12245,16 +12325,16 @@ compute722:
 	VMOVUPS      Z7, Z0
 	VBLENDMPS    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last724
+	JLT          last732
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole721
+	JGE          whole729
 
-rest723:
+rest731:
 	TESTQ        CX, CX
-	JEQ          done725
+	JEQ          done733
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12262,35 +12342,35 @@ rest723:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute722
+	JMP          compute730
 
-last724:
+last732:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done725:
+done733:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads719:
+loads727:
 	VBROADCASTSS bits3cc30c31_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bitsbd088889_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z3
 	VBROADCASTSS bits3e2aaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z4
-	JMP          start720
+	JMP          start728
 
 // func erfAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads726
+	JMP loads734
 
-start727:
+start735:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12298,13 +12378,13 @@ start727:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest730
+	JLT  rest738
 
-whole728:
+whole736:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute729:
+compute737:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
 	VMINPS       Z2, Z1, Z2
@@ -12339,16 +12419,16 @@ compute729:
 	VANDPS       Z7, Z0, Z0
 	VORPS        Z0, Z2, Z0
 	CMPQ         CX, $0x10
-	JLT          last731
+	JLT          last739
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole728
+	JGE          whole736
 
-rest730:
+rest738:
 	TESTQ        CX, CX
-	JEQ          done732
+	JEQ          done740
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z2
@@ -12356,21 +12436,21 @@ rest730:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z0, K1, Z0
-	JMP          compute729
+	JMP          compute737
 
-last731:
+last739:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done732:
+done740:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads726:
+loads734:
 	VBROADCASTSS bits40800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSS bits3d800000_32<>+0(SB), Z0
@@ -12381,14 +12461,14 @@ loads726:
 	VMOVUPS      Z0, Z5
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z6
-	JMP          start727
+	JMP          start735
 
 // func erfcAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfcAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads733
+	JMP loads741
 
-start734:
+start742:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12396,13 +12476,13 @@ start734:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest737
+	JLT  rest745
 
-whole735:
+whole743:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute736:
+compute744:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3fb504f3_32<>+0(SB), Z15
@@ -12477,16 +12557,16 @@ compute736:
 	VSUBPS       Z1, Z0, Z0
 	VBLENDMPS    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x10
-	JLT          last738
+	JLT          last746
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole735
+	JGE          whole743
 
-rest737:
+rest745:
 	TESTQ        CX, CX
-	JEQ          done739
+	JEQ          done747
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12494,21 +12574,21 @@ rest737:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute736
+	JMP          compute744
 
-last738:
+last746:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z0, K1
 	VMOVUPS      Z1, K1, (AX)(DX*1)
 
-done739:
+done747:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads733:
+loads741:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -12535,14 +12615,14 @@ loads733:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start734
+	JMP          start742
 
 // func gaussianAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gaussianAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads740
+	JMP loads748
 
-start741:
+start749:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12550,13 +12630,13 @@ start741:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest744
+	JLT  rest752
 
-whole742:
+whole750:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute743:
+compute751:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	VBROADCASTSS bits42200000_32<>+0(SB), Z1
@@ -12587,16 +12667,16 @@ compute743:
 	VSCALEFPS    Z1, Z15, Z15
 	VFNMADD231PS Z16, Z15, Z15
 	CMPQ         CX, $0x10
-	JLT          last745
+	JLT          last753
 	VMOVUPS      Z15, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole742
+	JGE          whole750
 
-rest744:
+rest752:
 	TESTQ        CX, CX
-	JEQ          done746
+	JEQ          done754
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12604,21 +12684,21 @@ rest744:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute743
+	JMP          compute751
 
-last745:
+last753:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z15, K1, (AX)(DX*1)
 
-done746:
+done754:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads740:
+loads748:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -12645,14 +12725,14 @@ loads740:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start741
+	JMP          start749
 
 // func logNormalCDFAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logNormalCDFAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads747
+	JMP loads755
 
-start748:
+start756:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12660,13 +12740,13 @@ start748:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest751
+	JLT  rest759
 
-whole749:
+whole757:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute750:
+compute758:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z22
@@ -12777,16 +12857,16 @@ compute750:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VORPS        Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last752
+	JLT          last760
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole749
+	JGE          whole757
 
-rest751:
+rest759:
 	TESTQ        CX, CX
-	JEQ          done753
+	JEQ          done761
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12794,21 +12874,21 @@ rest751:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute750
+	JMP          compute758
 
-last752:
+last760:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done753:
+done761:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads747:
+loads755:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -12849,14 +12929,14 @@ loads747:
 	VMOVUPS      Z0, Z20
 	VBROADCASTSS bits3f2aaaab_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z21
-	JMP          start748
+	JMP          start756
 
 // func inverseMillsAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads754
+	JMP loads762
 
-start755:
+start763:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -12864,13 +12944,13 @@ start755:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest758
+	JLT  rest766
 
-whole756:
+whole764:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute757:
+compute765:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
@@ -12944,16 +13024,16 @@ compute757:
 	VDIVPS       Z0, Z1, Z0
 	VBLENDMPS    Z15, Z0, K1, Z0
 	CMPQ         CX, $0x10
-	JLT          last759
+	JLT          last767
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole756
+	JGE          whole764
 
-rest758:
+rest766:
 	TESTQ        CX, CX
-	JEQ          done760
+	JEQ          done768
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -12961,21 +13041,21 @@ rest758:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute757
+	JMP          compute765
 
-last759:
+last767:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done760:
+done768:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads754:
+loads762:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -13002,14 +13082,14 @@ loads754:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start755
+	JMP          start763
 
 // func inverseMillsSlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsSlopeAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads761
+	JMP loads769
 
-start762:
+start770:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13017,13 +13097,13 @@ start762:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x10
-	JLT  rest765
+	JLT  rest773
 
-whole763:
+whole771:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute764:
+compute772:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z15
@@ -13145,16 +13225,16 @@ compute764:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last766
+	JLT          last774
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole763
+	JGE          whole771
 
-rest765:
+rest773:
 	TESTQ        CX, CX
-	JEQ          done767
+	JEQ          done775
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13162,21 +13242,21 @@ rest765:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPS    Z1, Z0, K1, Z0
-	JMP          compute764
+	JMP          compute772
 
-last766:
+last774:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done767:
+done775:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads761:
+loads769:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -13203,14 +13283,14 @@ loads761:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start762
+	JMP          start770
 
 // func atan2AVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2AVX512F32(SB), NOSPLIT, $0-48
-	JMP loads768
+	JMP loads776
 
-start769:
+start777:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13219,14 +13299,14 @@ start769:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest772
+	JLT  rest780
 
-whole770:
+whole778:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute771:
+compute779:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z1, Z2, Z2
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -13281,16 +13361,16 @@ compute771:
 	VANDPS       Z1, Z0, Z0
 	VORPS        Z0, Z2, Z0
 	CMPQ         CX, $0x10
-	JLT          last773
+	JLT          last781
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole770
+	JGE          whole778
 
-rest772:
+rest780:
 	TESTQ        CX, CX
-	JEQ          done774
+	JEQ          done782
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13301,29 +13381,29 @@ rest772:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute771
+	JMP          compute779
 
-last773:
+last781:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done774:
+done782:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads768:
-	JMP start769
+loads776:
+	JMP start777
 
 // func atan2SlopeAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2SlopeAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads775
+	JMP loads783
 
-start776:
+start784:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13332,14 +13412,14 @@ start776:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest779
+	JLT  rest787
 
-whole777:
+whole785:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute778:
+compute786:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VANDNPS      Z0, Z2, Z2
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
@@ -13369,16 +13449,16 @@ compute778:
 	VMOVUPS      Z3, Z1
 	VBLENDMPS    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x10
-	JLT          last780
+	JLT          last788
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole777
+	JGE          whole785
 
-rest779:
+rest787:
 	TESTQ        CX, CX
-	JEQ          done781
+	JEQ          done789
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13389,29 +13469,29 @@ rest779:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute778
+	JMP          compute786
 
-last780:
+last788:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z0, K1
 	VMOVUPS      Z1, K1, (AX)(DX*1)
 
-done781:
+done789:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads775:
-	JMP start776
+loads783:
+	JMP start784
 
 // func addAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·addAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads782
+	JMP loads790
 
-start783:
+start791:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13420,26 +13500,26 @@ start783:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest786
+	JLT  rest794
 
-whole784:
+whole792:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute785:
+compute793:
 	VADDPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last787
+	JLT     last795
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole784
+	JGE     whole792
 
-rest786:
+rest794:
 	TESTQ        CX, CX
-	JEQ          done788
+	JEQ          done796
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13450,29 +13530,29 @@ rest786:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute785
+	JMP          compute793
 
-last787:
+last795:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done788:
+done796:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads782:
-	JMP start783
+loads790:
+	JMP start791
 
 // func subAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·subAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads789
+	JMP loads797
 
-start790:
+start798:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13481,26 +13561,26 @@ start790:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest793
+	JLT  rest801
 
-whole791:
+whole799:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute792:
+compute800:
 	VSUBPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last794
+	JLT     last802
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole791
+	JGE     whole799
 
-rest793:
+rest801:
 	TESTQ        CX, CX
-	JEQ          done795
+	JEQ          done803
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13511,29 +13591,29 @@ rest793:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute792
+	JMP          compute800
 
-last794:
+last802:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done795:
+done803:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads789:
-	JMP start790
+loads797:
+	JMP start798
 
 // func mulAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads796
+	JMP loads804
 
-start797:
+start805:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13542,26 +13622,26 @@ start797:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest800
+	JLT  rest808
 
-whole798:
+whole806:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute799:
+compute807:
 	VMULPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last801
+	JLT     last809
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole798
+	JGE     whole806
 
-rest800:
+rest808:
 	TESTQ        CX, CX
-	JEQ          done802
+	JEQ          done810
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13572,29 +13652,29 @@ rest800:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute799
+	JMP          compute807
 
-last801:
+last809:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done802:
+done810:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads796:
-	JMP start797
+loads804:
+	JMP start805
 
 // func divAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·divAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads803
+	JMP loads811
 
-start804:
+start812:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13603,26 +13683,26 @@ start804:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest807
+	JLT  rest815
 
-whole805:
+whole813:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute806:
+compute814:
 	VDIVPS  Z1, Z0, Z0
 	CMPQ    CX, $0x10
-	JLT     last808
+	JLT     last816
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole805
+	JGE     whole813
 
-rest807:
+rest815:
 	TESTQ        CX, CX
-	JEQ          done809
+	JEQ          done817
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13633,29 +13713,29 @@ rest807:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute806
+	JMP          compute814
 
-last808:
+last816:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done809:
+done817:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads803:
-	JMP start804
+loads811:
+	JMP start812
 
 // func maximumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maximumAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads810
+	JMP loads818
 
-start811:
+start819:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13664,14 +13744,14 @@ start811:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest814
+	JLT  rest822
 
-whole812:
+whole820:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute813:
+compute821:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
 	VXORPS       Z2, Z0, Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z2
@@ -13682,16 +13762,16 @@ compute813:
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	CMPQ         CX, $0x10
-	JLT          last815
+	JLT          last823
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole812
+	JGE          whole820
 
-rest814:
+rest822:
 	TESTQ        CX, CX
-	JEQ          done816
+	JEQ          done824
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13702,29 +13782,29 @@ rest814:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute813
+	JMP          compute821
 
-last815:
+last823:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done816:
+done824:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads810:
-	JMP start811
+loads818:
+	JMP start819
 
 // func minimumAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·minimumAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads817
+	JMP loads825
 
-start818:
+start826:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13733,28 +13813,28 @@ start818:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest821
+	JLT  rest829
 
-whole819:
+whole827:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute820:
+compute828:
 	VMINPS  Z1, Z0, Z2
 	VMINPS  Z0, Z1, Z0
 	VORPS   Z0, Z2, Z0
 	CMPQ    CX, $0x10
-	JLT     last822
+	JLT     last830
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x10, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x10
-	JGE     whole819
+	JGE     whole827
 
-rest821:
+rest829:
 	TESTQ        CX, CX
-	JEQ          done823
+	JEQ          done831
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13765,29 +13845,29 @@ rest821:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute820
+	JMP          compute828
 
-last822:
+last830:
 	VMOVQ        CX, X1
 	VBROADCASTSS X1, Z1
 	VMOVUPS      iota_32<>+0(SB), Z2
 	VPCMPGTD     Z2, Z1, K1
 	VMOVUPS      Z0, K1, (AX)(DX*1)
 
-done823:
+done831:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads817:
-	JMP start818
+loads825:
+	JMP start826
 
 // func lessAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads824
+	JMP loads832
 
-start825:
+start833:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13796,29 +13876,29 @@ start825:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest828
+	JLT  rest836
 
-whole826:
+whole834:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute827:
+compute835:
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBLENDMPS    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x10
-	JLT          last829
+	JLT          last837
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole826
+	JGE          whole834
 
-rest828:
+rest836:
 	TESTQ        CX, CX
-	JEQ          done830
+	JEQ          done838
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13829,29 +13909,29 @@ rest828:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z1, K1, Z1
-	JMP          compute827
+	JMP          compute835
 
-last829:
+last837:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done830:
+done838:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads824:
-	JMP start825
+loads832:
+	JMP start833
 
 // func chainAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads831
+	JMP loads839
 
-start832:
+start840:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13860,30 +13940,30 @@ start832:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest835
+	JLT  rest843
 
-whole833:
+whole841:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute834:
+compute842:
 	VMULPS    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPS Z0, Z1, K1, Z2
 	CMPQ      CX, $0x10
-	JLT       last836
+	JLT       last844
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole833
+	JGE       whole841
 
-rest835:
+rest843:
 	TESTQ        CX, CX
-	JEQ          done837
+	JEQ          done845
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13894,29 +13974,29 @@ rest835:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z1, K1, Z1
-	JMP          compute834
+	JMP          compute842
 
-last836:
+last844:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done837:
+done845:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads831:
-	JMP start832
+loads839:
+	JMP start840
 
 // func chainDivAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainDivAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads838
+	JMP loads846
 
-start839:
+start847:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13925,30 +14005,30 @@ start839:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest842
+	JLT  rest850
 
-whole840:
+whole848:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute841:
+compute849:
 	VDIVPS    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPS Z0, Z1, K1, Z2
 	CMPQ      CX, $0x10
-	JLT       last843
+	JLT       last851
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole840
+	JGE       whole848
 
-rest842:
+rest850:
 	TESTQ        CX, CX
-	JEQ          done844
+	JEQ          done852
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -13959,29 +14039,29 @@ rest842:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z1, K1, Z1
-	JMP          compute841
+	JMP          compute849
 
-last843:
+last851:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z2, K1, (AX)(DX*1)
 
-done844:
+done852:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads838:
-	JMP start839
+loads846:
+	JMP start847
 
 // func chainBothAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainBothAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads845
+	JMP loads853
 
-start846:
+start854:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -13990,14 +14070,14 @@ start846:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest849
+	JLT  rest857
 
-whole847:
+whole855:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute848:
+compute856:
 	VMULPS    Z1, Z0, Z2
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z1, K1
@@ -14008,16 +14088,16 @@ compute848:
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPS Z0, Z4, K1, Z5
 	CMPQ      CX, $0x10
-	JLT       last850
+	JLT       last858
 	VMOVUPS   Z5, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole847
+	JGE       whole855
 
-rest849:
+rest857:
 	TESTQ        CX, CX
-	JEQ          done851
+	JEQ          done859
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -14028,29 +14108,29 @@ rest849:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPS    Z2, Z1, K1, Z1
-	JMP          compute848
+	JMP          compute856
 
-last850:
+last858:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z5, K1, (AX)(DX*1)
 
-done851:
+done859:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads845:
-	JMP start846
+loads853:
+	JMP start854
 
 // func whereAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·whereAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads852
+	JMP loads860
 
-start853:
+start861:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14060,28 +14140,28 @@ start853:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x10
-	JLT  rest856
+	JLT  rest864
 
-whole854:
+whole862:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMOVUPS (R8)(DX*1), Z2
 
-compute855:
+compute863:
 	VXORPS    Z3, Z3, Z3
 	VCMPPS    $0x00, Z3, Z0, K1
 	VBLENDMPS Z2, Z1, K1, Z4
 	CMPQ      CX, $0x10
-	JLT       last857
+	JLT       last865
 	VMOVUPS   Z4, (AX)(DX*1)
 	SUBQ      $0x10, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x10
-	JGE       whole854
+	JGE       whole862
 
-rest856:
+rest864:
 	TESTQ        CX, CX
-	JEQ          done858
+	JEQ          done866
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -14095,29 +14175,29 @@ rest856:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z2
 	VMOVUPS.Z    (R8)(DX*1), K1, Z3
 	VBLENDMPS    Z3, Z2, K1, Z2
-	JMP          compute855
+	JMP          compute863
 
-last857:
+last865:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z4, K1, (AX)(DX*1)
 
-done858:
+done866:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads852:
-	JMP start853
+loads860:
+	JMP start861
 
 // func weighAVX512F32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·weighAVX512F32(SB), NOSPLIT, $0-48
-	JMP loads859
+	JMP loads867
 
-start860:
+start868:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14126,14 +14206,14 @@ start860:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x10
-	JLT  rest863
+	JLT  rest871
 
-whole861:
+whole869:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute862:
+compute870:
 	VSUBPS       Z1, Z0, Z0
 	VCMPPS       $0x11, Z2, Z0, K1
 	VMAXPS       Z0, Z2, Z0
@@ -14155,16 +14235,16 @@ compute862:
 	VBLENDMPS    Z0, Z15, K1, Z15
 	VSCALEFPS    Z1, Z15, Z15
 	CMPQ         CX, $0x10
-	JLT          last864
+	JLT          last872
 	VMOVUPS      Z15, (AX)(DX*1)
 	SUBQ         $0x10, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x10
-	JGE          whole861
+	JGE          whole869
 
-rest863:
+rest871:
 	TESTQ        CX, CX
-	JEQ          done865
+	JEQ          done873
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
@@ -14175,21 +14255,21 @@ rest863:
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z1
 	VMOVUPS.Z    (DI)(DX*1), K1, Z15
 	VBLENDMPS    Z15, Z1, K1, Z1
-	JMP          compute862
+	JMP          compute870
 
-last864:
+last872:
 	VMOVQ        CX, X0
 	VBROADCASTSS X0, Z0
 	VMOVUPS      iota_32<>+0(SB), Z1
 	VPCMPGTD     Z1, Z0, K1
 	VMOVUPS      Z15, K1, (AX)(DX*1)
 
-done865:
+done873:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads859:
+loads867:
 	VBROADCASTSS bitsc2d00000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSS bits42b20000_32<>+0(SB), Z0
@@ -14216,7 +14296,7 @@ loads859:
 	VMOVUPS      Z0, Z13
 	VBROADCASTSS bits3f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z14
-	JMP          start860
+	JMP          start868
 
 // func sumAVX512F32(dst *float32, x *float32, n int, runs int)
 // Requires: AVX, AVX512F
@@ -14232,19 +14312,19 @@ TEXT ·sumAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop866:
+loop874:
 	MOVQ         DX, SI
 	VBROADCASTSS bits0_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x40
-	JLT          skip867
+	JLT          skip875
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x40
-	JLT          skip868
+	JLT          skip876
 
-chunk869:
+chunk877:
 	VMOVUPS (CX), Z6
 	VADDPS  Z6, Z2, Z2
 	VMOVUPS 64(CX), Z6
@@ -14256,26 +14336,26 @@ chunk869:
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x40, SI
 	CMPQ    SI, $0x40
-	JGE     chunk869
+	JGE     chunk877
 
-skip868:
+skip876:
 	VADDPS  Z3, Z2, Z2
 	VADDPS  Z5, Z4, Z3
 	VADDPS  Z3, Z2, Z2
 
-skip867:
+skip875:
 	CMPQ SI, $0x10
-	JLT  skip870
+	JLT  skip878
 
-chunk871:
+chunk879:
 	VMOVUPS (CX), Z3
 	VADDPS  Z3, Z2, Z2
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk871
+	JGE     chunk879
 
-skip870:
+skip878:
 	VMOVUPS.Z  (CX), K1, Z3
 	VBLENDMPS  Z3, Z0, K1, Z1
 	VADDPS     Z1, Z2, Z0
@@ -14291,7 +14371,7 @@ skip870:
 	LEAQ       (CX)(SI*4), CX
 	ADDQ       $0x04, AX
 	DECQ       BX
-	JNZ        loop866
+	JNZ        loop874
 	VZEROUPPER
 	RET
 
@@ -14309,19 +14389,19 @@ TEXT ·greatestAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop872:
+loop880:
 	MOVQ         DX, SI
 	VBROADCASTSS bits7f800000_32<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x40
-	JLT          skip873
+	JLT          skip881
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x40
-	JLT          skip874
+	JLT          skip882
 
-chunk875:
+chunk883:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSS bits80000000_32<>+0(SB), Z7
 	VXORPS       Z7, Z6, Z6
@@ -14349,9 +14429,9 @@ chunk875:
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x40, SI
 	CMPQ         SI, $0x40
-	JGE          chunk875
+	JGE          chunk883
 
-skip874:
+skip882:
 	VMINPS  Z3, Z2, Z6
 	VMINPS  Z2, Z3, Z2
 	VORPS   Z2, Z6, Z2
@@ -14362,11 +14442,11 @@ skip874:
 	VMINPS  Z2, Z3, Z2
 	VORPS   Z2, Z4, Z2
 
-skip873:
+skip881:
 	CMPQ SI, $0x10
-	JLT  skip876
+	JLT  skip884
 
-chunk877:
+chunk885:
 	VMOVUPS      (CX), Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	VXORPS       Z4, Z3, Z3
@@ -14376,9 +14456,9 @@ chunk877:
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x10, SI
 	CMPQ         SI, $0x10
-	JGE          chunk877
+	JGE          chunk885
 
-skip876:
+skip884:
 	VMOVUPS.Z    (CX), K1, Z3
 	VBROADCASTSS bits80000000_32<>+0(SB), Z4
 	VXORPS       Z4, Z3, Z3
@@ -14408,7 +14488,7 @@ skip876:
 	LEAQ         (CX)(SI*4), CX
 	ADDQ         $0x04, AX
 	DECQ         BX
-	JNZ          loop872
+	JNZ          loop880
 	VZEROUPPER
 	RET
 
@@ -14426,25 +14506,25 @@ TEXT ·repeatAVX512F32(SB), NOSPLIT, $0-32
 	VPCMPGTD     Z1, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop878:
+loop886:
 	MOVQ         DX, SI
 	VBROADCASTSS (CX), Z0
 	CMPQ         SI, $0x10
-	JLT          skip879
+	JLT          skip887
 
-chunk880:
+chunk888:
 	VMOVUPS Z0, (AX)
 	ADDQ    $0x40, AX
 	SUBQ    $0x10, SI
 	CMPQ    SI, $0x10
-	JGE     chunk880
+	JGE     chunk888
 
-skip879:
+skip887:
 	VMOVUPS Z0, K1, (AX)
 	LEAQ    (AX)(SI*4), AX
 	ADDQ    $0x04, CX
 	DECQ    BX
-	JNZ     loop878
+	JNZ     loop886
 	VZEROUPPER
 	RET
 
@@ -14453,136 +14533,134 @@ skip879:
 TEXT ·listAVX512F32(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 
-next881:
+next889:
 	MOVQ  call_bytes+0(AX), CX
 	MOVQ  call_kind+0(AX), DX
 	MOVQ  call_dst+0(AX), BX
 	MOVQ  $0x00000000, SI
 	TESTQ CX, CX
-	JEQ   done882
-	CMPQ  DX, $0x07
-	JGE   skip883
-	CMPQ  DX, $0x03
-	JGE   skip884
+	JEQ   done890
+	CMPQ  DX, $0x08
+	JGE   skip891
+	CMPQ  DX, $0x04
+	JGE   skip892
+	CMPQ  DX, $0x02
+	JGE   skip893
 	CMPQ  DX, $0x01
-	JGE   skip885
+	JGE   skip894
 	MOVQ  call_args+0(AX), DX
 
-along886:
+along895:
 	VMOVUPS      (DX)(SI*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VXORPS       Z1, Z0, Z0
 	VMOVUPS      Z0, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along886
+	JLT          along895
 	ADDQ         $0x30, AX
-	JMP          next881
+	JMP          next889
 
-skip885:
-	CMPQ DX, $0x02
-	JGE  skip887
+skip894:
 	MOVQ call_args+0(AX), DX
 
-along888:
+along896:
 	VMOVUPS      (DX)(SI*1), Z0
 	VBROADCASTSS bits80000000_32<>+0(SB), Z1
 	VANDNPS      Z0, Z1, Z0
 	VMOVUPS      Z0, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along888
+	JLT          along896
 	ADDQ         $0x30, AX
-	JMP          next881
+	JMP          next889
 
-skip887:
+skip893:
+	CMPQ DX, $0x03
+	JGE  skip897
 	MOVQ call_args+0(AX), DX
 
-along889:
+along898:
 	VMOVUPS (DX)(SI*1), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along889
+	JLT     along898
 	ADDQ    $0x30, AX
-	JMP     next881
+	JMP     next889
 
-skip884:
-	CMPQ DX, $0x05
-	JGE  skip890
-	CMPQ DX, $0x04
-	JGE  skip891
+skip897:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along892:
+along899:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along892
+	JLT     along899
 	ADDQ    $0x30, AX
-	JMP     next881
+	JMP     next889
 
-skip891:
+skip892:
+	CMPQ DX, $0x06
+	JGE  skip900
+	CMPQ DX, $0x05
+	JGE  skip901
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along893:
+along902:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VSUBPS  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along893
+	JLT     along902
 	ADDQ    $0x30, AX
-	JMP     next881
+	JMP     next889
 
-skip890:
-	CMPQ DX, $0x06
-	JGE  skip894
+skip901:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along895:
+along903:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along895
+	JLT     along903
 	ADDQ    $0x30, AX
-	JMP     next881
+	JMP     next889
 
-skip894:
+skip900:
+	CMPQ DX, $0x07
+	JGE  skip904
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along896:
+along905:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VDIVPS  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along896
+	JLT     along905
 	ADDQ    $0x30, AX
-	JMP     next881
+	JMP     next889
 
-skip883:
-	CMPQ DX, $0x0a
-	JGE  skip897
-	CMPQ DX, $0x08
-	JGE  skip898
+skip904:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along899:
+along906:
 	VMOVUPS      (DX)(SI*1), Z0
 	VMOVUPS      (DI)(SI*1), Z1
 	VBROADCASTSS bits80000000_32<>+0(SB), Z6
@@ -14597,17 +14675,21 @@ along899:
 	VMOVUPS      Z0, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along899
+	JLT          along906
 	ADDQ         $0x30, AX
-	JMP          next881
+	JMP          next889
 
-skip898:
+skip891:
+	CMPQ DX, $0x0c
+	JGE  skip907
+	CMPQ DX, $0x0a
+	JGE  skip908
 	CMPQ DX, $0x09
-	JGE  skip900
+	JGE  skip909
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along901:
+along910:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VMINPS  Z1, Z0, Z6
@@ -14616,15 +14698,15 @@ along901:
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along901
+	JLT     along910
 	ADDQ    $0x30, AX
-	JMP     next881
+	JMP     next889
 
-skip900:
+skip909:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along902:
+along911:
 	VMOVUPS      (DX)(SI*1), Z0
 	VMOVUPS      (DI)(SI*1), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -14634,19 +14716,17 @@ along902:
 	VMOVUPS      Z2, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along902
+	JLT          along911
 	ADDQ         $0x30, AX
-	JMP          next881
+	JMP          next889
 
-skip897:
-	CMPQ DX, $0x0c
-	JGE  skip903
+skip908:
 	CMPQ DX, $0x0b
-	JGE  skip904
+	JGE  skip912
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along905:
+along913:
 	VMOVUPS   (DX)(SI*1), Z0
 	VMOVUPS   (DI)(SI*1), Z1
 	VMULPS    Z1, Z0, Z1
@@ -14657,15 +14737,15 @@ along905:
 	VMOVUPS   Z3, (BX)(SI*1)
 	ADDQ      $0x40, SI
 	CMPQ      SI, CX
-	JLT       along905
+	JLT       along913
 	ADDQ      $0x30, AX
-	JMP       next881
+	JMP       next889
 
-skip904:
+skip912:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along906:
+along914:
 	VMOVUPS   (DX)(SI*1), Z0
 	VMOVUPS   (DI)(SI*1), Z1
 	VDIVPS    Z1, Z0, Z1
@@ -14676,18 +14756,20 @@ along906:
 	VMOVUPS   Z4, (BX)(SI*1)
 	ADDQ      $0x40, SI
 	CMPQ      SI, CX
-	JLT       along906
+	JLT       along914
 	ADDQ      $0x30, AX
-	JMP       next881
+	JMP       next889
 
-skip903:
+skip907:
+	CMPQ DX, $0x0e
+	JGE  skip915
 	CMPQ DX, $0x0d
-	JGE  skip907
+	JGE  skip916
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 	MOVQ call_args+16(AX), R8
 
-along908:
+along917:
 	VMOVUPS   (DX)(SI*1), Z0
 	VMOVUPS   (DI)(SI*1), Z1
 	VMOVUPS   (R8)(SI*1), Z6
@@ -14697,32 +14779,70 @@ along908:
 	VMOVUPS   Z5, (BX)(SI*1)
 	ADDQ      $0x40, SI
 	CMPQ      SI, CX
-	JLT       along908
+	JLT       along917
 	ADDQ      $0x30, AX
-	JMP       next881
+	JMP       next889
 
-skip907:
+skip916:
 	MOVQ call_args+0(AX), DX
 
-along909:
+along918:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along909
+	JLT     along918
 	ADDQ    $0x30, AX
-	JMP     next881
+	JMP     next889
 
-done882:
+skip915:
+	CMPQ DX, $0x0f
+	JGE  skip919
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along920:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMOVUPS (R8)(SI*1), Z6
+	VMULPS  Z6, Z1, Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along920
+	ADDQ    $0x30, AX
+	JMP     next889
+
+skip919:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along921:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMOVUPS (R8)(SI*1), Z6
+	VMULPS  Z6, Z1, Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along921
+	ADDQ    $0x30, AX
+	JMP     next889
+
+done890:
 	VZEROUPPER
 	RET
 
 // func negAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·negAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads910
+	JMP loads922
 
-start911:
+start923:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14730,26 +14850,26 @@ start911:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest914
+	JLT  rest926
 
-whole912:
+whole924:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute913:
+compute925:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last915
+	JLT          last927
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole912
+	JGE          whole924
 
-rest914:
+rest926:
 	TESTQ        CX, CX
-	JEQ          done916
+	JEQ          done928
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14757,29 +14877,29 @@ rest914:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute913
+	JMP          compute925
 
-last915:
+last927:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done916:
+done928:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads910:
-	JMP start911
+loads922:
+	JMP start923
 
 // func absAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·absAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads917
+	JMP loads929
 
-start918:
+start930:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14787,26 +14907,26 @@ start918:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest921
+	JLT  rest933
 
-whole919:
+whole931:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute920:
+compute932:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last922
+	JLT          last934
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole919
+	JGE          whole931
 
-rest921:
+rest933:
 	TESTQ        CX, CX
-	JEQ          done923
+	JEQ          done935
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14814,29 +14934,29 @@ rest921:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute920
+	JMP          compute932
 
-last922:
+last934:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done923:
+done935:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads917:
-	JMP start918
+loads929:
+	JMP start930
 
 // func signAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·signAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads924
+	JMP loads936
 
-start925:
+start937:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14844,13 +14964,13 @@ start925:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest928
+	JLT  rest940
 
-whole926:
+whole938:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute927:
+compute939:
 	VXORPS       Z1, Z1, Z1
 	VCMPPD       $0x08, Z1, Z0, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
@@ -14859,16 +14979,16 @@ compute927:
 	VORPD        Z3, Z1, Z1
 	VBLENDMPD    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x08
-	JLT          last929
+	JLT          last941
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole926
+	JGE          whole938
 
-rest928:
+rest940:
 	TESTQ        CX, CX
-	JEQ          done930
+	JEQ          done942
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14876,29 +14996,29 @@ rest928:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute927
+	JMP          compute939
 
-last929:
+last941:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done930:
+done942:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads924:
-	JMP start925
+loads936:
+	JMP start937
 
 // func sqrtAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·sqrtAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads931
+	JMP loads943
 
-start932:
+start944:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14906,25 +15026,25 @@ start932:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest935
+	JLT  rest947
 
-whole933:
+whole945:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute934:
+compute946:
 	VSQRTPD Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last936
+	JLT     last948
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole933
+	JGE     whole945
 
-rest935:
+rest947:
 	TESTQ        CX, CX
-	JEQ          done937
+	JEQ          done949
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -14932,29 +15052,29 @@ rest935:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute934
+	JMP          compute946
 
-last936:
+last948:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done937:
+done949:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads931:
-	JMP start932
+loads943:
+	JMP start944
 
 // func expAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads938
+	JMP loads950
 
-start939:
+start951:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -14962,13 +15082,13 @@ start939:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest942
+	JLT  rest954
 
-whole940:
+whole952:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute941:
+compute953:
 	VCMPPD       $0x11, Z1, Z0, K1
 	VMAXPD       Z0, Z1, Z0
 	VMINPD       Z0, Z2, Z0
@@ -14995,16 +15115,16 @@ compute941:
 	VBLENDMPD    Z0, Z21, K1, Z21
 	VSCALEFPD    Z20, Z21, Z21
 	CMPQ         CX, $0x08
-	JLT          last943
+	JLT          last955
 	VMOVUPS      Z21, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole940
+	JGE          whole952
 
-rest942:
+rest954:
 	TESTQ        CX, CX
-	JEQ          done944
+	JEQ          done956
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z20
@@ -15012,21 +15132,21 @@ rest942:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z20
 	VBLENDMPD    Z20, Z0, K1, Z0
-	JMP          compute941
+	JMP          compute953
 
-last943:
+last955:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z21, K1, (AX)(DX*1)
 
-done944:
+done956:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads938:
+loads950:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -15065,14 +15185,14 @@ loads938:
 	VMOVUPS      Z0, Z18
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z19
-	JMP          start939
+	JMP          start951
 
 // func expm1AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·expm1AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads945
+	JMP loads957
 
-start946:
+start958:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15080,13 +15200,13 @@ start946:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest949
+	JLT  rest961
 
-whole947:
+whole959:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute948:
+compute960:
 	VBROADCASTSD bitsffefffffffffffff_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -15124,16 +15244,16 @@ compute948:
 	VANDPD       Z1, Z0, Z0
 	VORPD        Z0, Z22, Z0
 	CMPQ         CX, $0x08
-	JLT          last950
+	JLT          last962
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole947
+	JGE          whole959
 
-rest949:
+rest961:
 	TESTQ        CX, CX
-	JEQ          done951
+	JEQ          done963
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15141,21 +15261,21 @@ rest949:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute948
+	JMP          compute960
 
-last950:
+last962:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done951:
+done963:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads945:
+loads957:
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
@@ -15194,14 +15314,14 @@ loads945:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start946
+	JMP          start958
 
 // func logAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads952
+	JMP loads964
 
-start953:
+start965:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15209,13 +15329,13 @@ start953:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest956
+	JLT  rest968
 
-whole954:
+whole966:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute955:
+compute967:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -15253,16 +15373,16 @@ compute955:
 	VFMADD231PD  Z16, Z1, Z0
 	VFMADD231PD  Z17, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last957
+	JLT          last969
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole954
+	JGE          whole966
 
-rest956:
+rest968:
 	TESTQ        CX, CX
-	JEQ          done958
+	JEQ          done970
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15270,21 +15390,21 @@ rest956:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute955
+	JMP          compute967
 
-last957:
+last969:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done958:
+done970:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads952:
+loads964:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
@@ -15317,14 +15437,14 @@ loads952:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start953
+	JMP          start965
 
 // func log1pAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·log1pAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads959
+	JMP loads971
 
-start960:
+start972:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15332,13 +15452,13 @@ start960:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest963
+	JLT  rest975
 
-whole961:
+whole973:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute962:
+compute974:
 	VBROADCASTSD bitsbfeffffffffffffe_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -15384,16 +15504,16 @@ compute962:
 	VANDPD       Z18, Z0, Z0
 	VORPD        Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last964
+	JLT          last976
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole961
+	JGE          whole973
 
-rest963:
+rest975:
 	TESTQ        CX, CX
-	JEQ          done965
+	JEQ          done977
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15401,21 +15521,21 @@ rest963:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute962
+	JMP          compute974
 
-last964:
+last976:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done965:
+done977:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads959:
+loads971:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
@@ -15448,14 +15568,14 @@ loads959:
 	VMOVUPS      Z0, Z16
 	VBROADCASTSD bits3fe62e42fefa39ef_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z17
-	JMP          start960
+	JMP          start972
 
 // func sinAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sinAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads966
+	JMP loads978
 
-start967:
+start979:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15463,13 +15583,13 @@ start967:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest970
+	JLT  rest982
 
-whole968:
+whole980:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute969:
+compute981:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -15521,16 +15641,16 @@ compute969:
 	VANDPD       Z25, Z0, Z0
 	VXORPD       Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last971
+	JLT          last983
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole968
+	JGE          whole980
 
-rest970:
+rest982:
 	TESTQ        CX, CX
-	JEQ          done972
+	JEQ          done984
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15538,21 +15658,21 @@ rest970:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute969
+	JMP          compute981
 
-last971:
+last983:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done972:
+done984:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads966:
+loads978:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Z0
@@ -15597,14 +15717,14 @@ loads966:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start967
+	JMP          start979
 
 // func cosAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·cosAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads973
+	JMP loads985
 
-start974:
+start986:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15612,13 +15732,13 @@ start974:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest977
+	JLT  rest989
 
-whole975:
+whole987:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute976:
+compute988:
 	VBROADCASTSD bitsc0f0000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -15665,16 +15785,16 @@ compute976:
 	VANDPD       Z1, Z0, Z0
 	VXORPD       Z0, Z24, Z0
 	CMPQ         CX, $0x08
-	JLT          last978
+	JLT          last990
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole975
+	JGE          whole987
 
-rest977:
+rest989:
 	TESTQ        CX, CX
-	JEQ          done979
+	JEQ          done991
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15682,21 +15802,21 @@ rest977:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute976
+	JMP          compute988
 
-last978:
+last990:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done979:
+done991:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads973:
+loads985:
 	VBROADCASTSD bits4338000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits3fe45f306dc9c883_64<>+0(SB), Z0
@@ -15741,14 +15861,14 @@ loads973:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bitsbfe0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start974
+	JMP          start986
 
 // func tanhAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·tanhAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads980
+	JMP loads992
 
-start981:
+start993:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15756,13 +15876,13 @@ start981:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest984
+	JLT  rest996
 
-whole982:
+whole994:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute983:
+compute995:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VMULPD       Z2, Z1, Z1
@@ -15802,16 +15922,16 @@ compute983:
 	VANDPD       Z23, Z0, Z0
 	VORPD        Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last985
+	JLT          last997
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole982
+	JGE          whole994
 
-rest984:
+rest996:
 	TESTQ        CX, CX
-	JEQ          done986
+	JEQ          done998
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15819,21 +15939,21 @@ rest984:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute983
+	JMP          compute995
 
-last985:
+last997:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done986:
+done998:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads980:
+loads992:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bitsc044000000000000_64<>+0(SB), Z0
@@ -15876,14 +15996,14 @@ loads980:
 	VMOVUPS      Z0, Z21
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z22
-	JMP          start981
+	JMP          start993
 
 // func sech2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sech2AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads987
+	JMP loads999
 
-start988:
+start1000:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -15891,13 +16011,13 @@ start988:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest991
+	JLT  rest1003
 
-whole989:
+whole1001:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute990:
+compute1002:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	VMULPD       Z2, Z0, Z0
@@ -15931,16 +16051,16 @@ compute990:
 	VMULPD       Z23, Z24, Z1
 	VDIVPD       Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last992
+	JLT          last1004
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole989
+	JGE          whole1001
 
-rest991:
+rest1003:
 	TESTQ        CX, CX
-	JEQ          done993
+	JEQ          done1005
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -15948,21 +16068,21 @@ rest991:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute990
+	JMP          compute1002
 
-last992:
+last1004:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done993:
+done1005:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads987:
+loads999:
 	VBROADCASTSD bitsc000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
@@ -16007,14 +16127,14 @@ loads987:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4010000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start988
+	JMP          start1000
 
 // func sigmoidAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·sigmoidAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads994
+	JMP loads1006
 
-start995:
+start1007:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16022,13 +16142,13 @@ start995:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest998
+	JLT  rest1010
 
-whole996:
+whole1008:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute997:
+compute1009:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
 	VCMPPD       $0x11, Z2, Z1, K1
@@ -16062,16 +16182,16 @@ compute997:
 	VADDPD       Z20, Z23, Z0
 	VDIVPD       Z0, Z21, Z0
 	CMPQ         CX, $0x08
-	JLT          last999
+	JLT          last1011
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole996
+	JGE          whole1008
 
-rest998:
+rest1010:
 	TESTQ        CX, CX
-	JEQ          done1000
+	JEQ          done1012
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16079,21 +16199,21 @@ rest998:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute997
+	JMP          compute1009
 
-last999:
+last1011:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1000:
+done1012:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads994:
+loads1006:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -16132,14 +16252,14 @@ loads994:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start995
+	JMP          start1007
 
 // func softplusAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·softplusAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1001
+	JMP loads1013
 
-start1002:
+start1014:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16147,13 +16267,13 @@ start1002:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1005
+	JLT  rest1017
 
-whole1003:
+whole1015:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1004:
+compute1016:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z1
 	VCMPPD       $0x11, Z2, Z1, K1
@@ -16230,16 +16350,16 @@ compute1004:
 	VMAXPD       Z0, Z24, Z0
 	VADDPD       Z0, Z1, Z0
 	CMPQ         CX, $0x08
-	JLT          last1006
+	JLT          last1018
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1003
+	JGE          whole1015
 
-rest1005:
+rest1017:
 	TESTQ        CX, CX
-	JEQ          done1007
+	JEQ          done1019
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16247,21 +16367,21 @@ rest1005:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1004
+	JMP          compute1016
 
-last1006:
+last1018:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1007:
+done1019:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1001:
+loads1013:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -16306,14 +16426,14 @@ loads1001:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start1002
+	JMP          start1014
 
 // func lgammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lgammaAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1008
+	JMP loads1020
 
-start1009:
+start1021:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16321,13 +16441,13 @@ start1009:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1012
+	JLT  rest1024
 
-whole1010:
+whole1022:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1011:
+compute1023:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -16465,16 +16585,16 @@ compute1011:
 	VMOVUPS      Z27, Z0
 	VBLENDMPD    Z25, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last1013
+	JLT          last1025
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1010
+	JGE          whole1022
 
-rest1012:
+rest1024:
 	TESTQ        CX, CX
-	JEQ          done1014
+	JEQ          done1026
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16482,21 +16602,21 @@ rest1012:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1011
+	JMP          compute1023
 
-last1013:
+last1025:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1014:
+done1026:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1008:
+loads1020:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
@@ -16541,14 +16661,14 @@ loads1008:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits3f4b951e2b18ff23_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start1009
+	JMP          start1021
 
 // func digammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·digammaAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1015
+	JMP loads1027
 
-start1016:
+start1028:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16556,13 +16676,13 @@ start1016:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1019
+	JLT  rest1031
 
-whole1017:
+whole1029:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1018:
+compute1030:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -16692,16 +16812,16 @@ compute1018:
 	VMOVUPS      Z24, Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last1020
+	JLT          last1032
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1017
+	JGE          whole1029
 
-rest1019:
+rest1031:
 	TESTQ        CX, CX
-	JEQ          done1021
+	JEQ          done1033
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16709,21 +16829,21 @@ rest1019:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1018
+	JMP          compute1030
 
-last1020:
+last1032:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1021:
+done1033:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1015:
+loads1027:
 	VBROADCASTSD bits4330000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits43300000000003ff_64<>+0(SB), Z0
@@ -16768,14 +16888,14 @@ loads1015:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits3f7f07c1f07c1f08_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start1016
+	JMP          start1028
 
 // func trigammaAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·trigammaAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1022
+	JMP loads1034
 
-start1023:
+start1035:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16783,13 +16903,13 @@ start1023:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1026
+	JLT  rest1038
 
-whole1024:
+whole1036:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1025:
+compute1037:
 	VBROADCASTSD bits10000000000000_64<>+0(SB), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
 	KMOVW        K1, R8
@@ -16887,16 +17007,16 @@ compute1025:
 	VMOVUPS      Z13, Z0
 	VBLENDMPD    Z1, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last1027
+	JLT          last1039
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1024
+	JGE          whole1036
 
-rest1026:
+rest1038:
 	TESTQ        CX, CX
-	JEQ          done1028
+	JEQ          done1040
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -16904,21 +17024,21 @@ rest1026:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1025
+	JMP          compute1037
 
-last1027:
+last1039:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1028:
+done1040:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1022:
+loads1034:
 	VBROADCASTSD bitsc08088fe72cfe72d_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits404b7c4f8f13e3c5_64<>+0(SB), Z0
@@ -16937,14 +17057,14 @@ loads1022:
 	VMOVUPS      Z0, Z9
 	VBROADCASTSD bits3fc5555555555555_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z10
-	JMP          start1023
+	JMP          start1035
 
 // func erfAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1029
+	JMP loads1041
 
-start1030:
+start1042:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -16952,13 +17072,13 @@ start1030:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1033
+	JLT  rest1045
 
-whole1031:
+whole1043:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1032:
+compute1044:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z0, Z2, Z2
 	VMINPD       Z2, Z1, Z2
@@ -17021,16 +17141,16 @@ compute1032:
 	VANDPD       Z7, Z0, Z0
 	VORPD        Z0, Z2, Z0
 	CMPQ         CX, $0x08
-	JLT          last1034
+	JLT          last1046
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1031
+	JGE          whole1043
 
-rest1033:
+rest1045:
 	TESTQ        CX, CX
-	JEQ          done1035
+	JEQ          done1047
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z2
@@ -17038,21 +17158,21 @@ rest1033:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z0, K1, Z0
-	JMP          compute1032
+	JMP          compute1044
 
-last1034:
+last1046:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1035:
+done1047:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1029:
+loads1041:
 	VBROADCASTSD bits4018000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z1
 	VBROADCASTSD bits3fb0000000000000_64<>+0(SB), Z0
@@ -17063,14 +17183,14 @@ loads1029:
 	VMOVUPS      Z0, Z5
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z6
-	JMP          start1030
+	JMP          start1042
 
 // func erfcAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·erfcAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1036
+	JMP loads1048
 
-start1037:
+start1049:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17078,13 +17198,13 @@ start1037:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1040
+	JLT  rest1052
 
-whole1038:
+whole1050:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1039:
+compute1051:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff6a09e667f3bcd_64<>+0(SB), Z21
@@ -17195,16 +17315,16 @@ compute1039:
 	VSUBPD       Z1, Z0, Z0
 	VBLENDMPD    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x08
-	JLT          last1041
+	JLT          last1053
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1038
+	JGE          whole1050
 
-rest1040:
+rest1052:
 	TESTQ        CX, CX
-	JEQ          done1042
+	JEQ          done1054
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17212,21 +17332,21 @@ rest1040:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1039
+	JMP          compute1051
 
-last1041:
+last1053:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z0, K1
 	VMOVUPD      Z1, K1, (AX)(DX*1)
 
-done1042:
+done1054:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1036:
+loads1048:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -17265,14 +17385,14 @@ loads1036:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start1037
+	JMP          start1049
 
 // func gaussianAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·gaussianAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1043
+	JMP loads1055
 
-start1044:
+start1056:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17280,13 +17400,13 @@ start1044:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1047
+	JLT  rest1059
 
-whole1045:
+whole1057:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1046:
+compute1058:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	VBROADCASTSD bits4044000000000000_64<>+0(SB), Z1
@@ -17323,16 +17443,16 @@ compute1046:
 	VSCALEFPD    Z1, Z21, Z21
 	VFNMADD231PD Z22, Z21, Z21
 	CMPQ         CX, $0x08
-	JLT          last1048
+	JLT          last1060
 	VMOVUPS      Z21, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1045
+	JGE          whole1057
 
-rest1047:
+rest1059:
 	TESTQ        CX, CX
-	JEQ          done1049
+	JEQ          done1061
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17340,21 +17460,21 @@ rest1047:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1046
+	JMP          compute1058
 
-last1048:
+last1060:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z21, K1, (AX)(DX*1)
 
-done1049:
+done1061:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1043:
+loads1055:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -17393,14 +17513,14 @@ loads1043:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start1044
+	JMP          start1056
 
 // func logNormalCDFAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·logNormalCDFAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1050
+	JMP loads1062
 
-start1051:
+start1063:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17408,13 +17528,13 @@ start1051:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1054
+	JLT  rest1066
 
-whole1052:
+whole1064:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1053:
+compute1065:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z24
@@ -17576,16 +17696,16 @@ compute1053:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VORPD        Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last1055
+	JLT          last1067
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1052
+	JGE          whole1064
 
-rest1054:
+rest1066:
 	TESTQ        CX, CX
-	JEQ          done1056
+	JEQ          done1068
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17593,21 +17713,21 @@ rest1054:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1053
+	JMP          compute1065
 
-last1055:
+last1067:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1056:
+done1068:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1050:
+loads1062:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -17652,14 +17772,14 @@ loads1050:
 	VMOVUPS      Z0, Z22
 	VBROADCASTSD bits4000000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z23
-	JMP          start1051
+	JMP          start1063
 
 // func inverseMillsAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1057
+	JMP loads1069
 
-start1058:
+start1070:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17667,13 +17787,13 @@ start1058:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1061
+	JLT  rest1073
 
-whole1059:
+whole1071:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1060:
+compute1072:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z21
@@ -17783,16 +17903,16 @@ compute1060:
 	VDIVPD       Z0, Z1, Z0
 	VBLENDMPD    Z21, Z0, K1, Z0
 	CMPQ         CX, $0x08
-	JLT          last1062
+	JLT          last1074
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1059
+	JGE          whole1071
 
-rest1061:
+rest1073:
 	TESTQ        CX, CX
-	JEQ          done1063
+	JEQ          done1075
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -17800,21 +17920,21 @@ rest1061:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1060
+	JMP          compute1072
 
-last1062:
+last1074:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1063:
+done1075:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1057:
+loads1069:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -17853,14 +17973,14 @@ loads1057:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start1058
+	JMP          start1070
 
 // func inverseMillsSlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·inverseMillsSlopeAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1064
+	JMP loads1076
 
-start1065:
+start1077:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -17868,13 +17988,13 @@ start1065:
 	MOVQ x+8(FP), SI
 	MOVQ z+24(FP), DI
 	CMPQ CX, $0x08
-	JLT  rest1068
+	JLT  rest1080
 
-whole1066:
+whole1078:
 	PREFETCHT0 (DI)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 
-compute1067:
+compute1079:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z21
@@ -18060,16 +18180,16 @@ compute1067:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last1069
+	JLT          last1081
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1066
+	JGE          whole1078
 
-rest1068:
+rest1080:
 	TESTQ        CX, CX
-	JEQ          done1070
+	JEQ          done1082
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18077,21 +18197,21 @@ rest1068:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPD.Z    (SI)(DX*1), K1, Z1
 	VBLENDMPD    Z1, Z0, K1, Z0
-	JMP          compute1067
+	JMP          compute1079
 
-last1069:
+last1081:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1070:
+done1082:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1064:
+loads1076:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -18130,14 +18250,14 @@ loads1064:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start1065
+	JMP          start1077
 
 // func atan2AVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2AVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1071
+	JMP loads1083
 
-start1072:
+start1084:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18146,14 +18266,14 @@ start1072:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1075
+	JLT  rest1087
 
-whole1073:
+whole1085:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1074:
+compute1086:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z1, Z2, Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -18230,16 +18350,16 @@ compute1074:
 	VANDPD       Z1, Z0, Z0
 	VORPD        Z0, Z2, Z0
 	CMPQ         CX, $0x08
-	JLT          last1076
+	JLT          last1088
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1073
+	JGE          whole1085
 
-rest1075:
+rest1087:
 	TESTQ        CX, CX
-	JEQ          done1077
+	JEQ          done1089
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18250,29 +18370,29 @@ rest1075:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1074
+	JMP          compute1086
 
-last1076:
+last1088:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1077:
+done1089:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1071:
-	JMP start1072
+loads1083:
+	JMP start1084
 
 // func atan2SlopeAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·atan2SlopeAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1078
+	JMP loads1090
 
-start1079:
+start1091:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18281,14 +18401,14 @@ start1079:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1082
+	JLT  rest1094
 
-whole1080:
+whole1092:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1081:
+compute1093:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VANDNPD      Z0, Z2, Z2
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
@@ -18318,16 +18438,16 @@ compute1081:
 	VMOVUPS      Z3, Z1
 	VBLENDMPD    Z0, Z1, K1, Z1
 	CMPQ         CX, $0x08
-	JLT          last1083
+	JLT          last1095
 	VMOVUPS      Z1, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1080
+	JGE          whole1092
 
-rest1082:
+rest1094:
 	TESTQ        CX, CX
-	JEQ          done1084
+	JEQ          done1096
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18338,29 +18458,29 @@ rest1082:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1081
+	JMP          compute1093
 
-last1083:
+last1095:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z0, K1
 	VMOVUPD      Z1, K1, (AX)(DX*1)
 
-done1084:
+done1096:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1078:
-	JMP start1079
+loads1090:
+	JMP start1091
 
 // func addAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·addAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1085
+	JMP loads1097
 
-start1086:
+start1098:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18369,26 +18489,26 @@ start1086:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1089
+	JLT  rest1101
 
-whole1087:
+whole1099:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1088:
+compute1100:
 	VADDPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1090
+	JLT     last1102
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1087
+	JGE     whole1099
 
-rest1089:
+rest1101:
 	TESTQ        CX, CX
-	JEQ          done1091
+	JEQ          done1103
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18399,29 +18519,29 @@ rest1089:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1088
+	JMP          compute1100
 
-last1090:
+last1102:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1091:
+done1103:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1085:
-	JMP start1086
+loads1097:
+	JMP start1098
 
 // func subAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·subAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1092
+	JMP loads1104
 
-start1093:
+start1105:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18430,26 +18550,26 @@ start1093:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1096
+	JLT  rest1108
 
-whole1094:
+whole1106:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1095:
+compute1107:
 	VSUBPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1097
+	JLT     last1109
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1094
+	JGE     whole1106
 
-rest1096:
+rest1108:
 	TESTQ        CX, CX
-	JEQ          done1098
+	JEQ          done1110
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18460,29 +18580,29 @@ rest1096:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1095
+	JMP          compute1107
 
-last1097:
+last1109:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1098:
+done1110:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1092:
-	JMP start1093
+loads1104:
+	JMP start1105
 
 // func mulAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·mulAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1099
+	JMP loads1111
 
-start1100:
+start1112:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18491,26 +18611,26 @@ start1100:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1103
+	JLT  rest1115
 
-whole1101:
+whole1113:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1102:
+compute1114:
 	VMULPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1104
+	JLT     last1116
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1101
+	JGE     whole1113
 
-rest1103:
+rest1115:
 	TESTQ        CX, CX
-	JEQ          done1105
+	JEQ          done1117
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18521,29 +18641,29 @@ rest1103:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1102
+	JMP          compute1114
 
-last1104:
+last1116:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1105:
+done1117:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1099:
-	JMP start1100
+loads1111:
+	JMP start1112
 
 // func divAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512F, MMX+
 TEXT ·divAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1106
+	JMP loads1118
 
-start1107:
+start1119:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18552,26 +18672,26 @@ start1107:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1110
+	JLT  rest1122
 
-whole1108:
+whole1120:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1109:
+compute1121:
 	VDIVPD  Z1, Z0, Z0
 	CMPQ    CX, $0x08
-	JLT     last1111
+	JLT     last1123
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1108
+	JGE     whole1120
 
-rest1110:
+rest1122:
 	TESTQ        CX, CX
-	JEQ          done1112
+	JEQ          done1124
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18582,29 +18702,29 @@ rest1110:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1109
+	JMP          compute1121
 
-last1111:
+last1123:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1112:
+done1124:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1106:
-	JMP start1107
+loads1118:
+	JMP start1119
 
 // func maximumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·maximumAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1113
+	JMP loads1125
 
-start1114:
+start1126:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18613,14 +18733,14 @@ start1114:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1117
+	JLT  rest1129
 
-whole1115:
+whole1127:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1116:
+compute1128:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
 	VXORPD       Z2, Z0, Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z2
@@ -18631,16 +18751,16 @@ compute1116:
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	CMPQ         CX, $0x08
-	JLT          last1118
+	JLT          last1130
 	VMOVUPS      Z0, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1115
+	JGE          whole1127
 
-rest1117:
+rest1129:
 	TESTQ        CX, CX
-	JEQ          done1119
+	JEQ          done1131
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18651,29 +18771,29 @@ rest1117:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1116
+	JMP          compute1128
 
-last1118:
+last1130:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1119:
+done1131:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1113:
-	JMP start1114
+loads1125:
+	JMP start1126
 
 // func minimumAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·minimumAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1120
+	JMP loads1132
 
-start1121:
+start1133:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18682,28 +18802,28 @@ start1121:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1124
+	JLT  rest1136
 
-whole1122:
+whole1134:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1123:
+compute1135:
 	VMINPD  Z1, Z0, Z2
 	VMINPD  Z0, Z1, Z0
 	VORPD   Z0, Z2, Z0
 	CMPQ    CX, $0x08
-	JLT     last1125
+	JLT     last1137
 	VMOVUPS Z0, (AX)(DX*1)
 	SUBQ    $0x08, CX
 	ADDQ    $0x40, DX
 	CMPQ    CX, $0x08
-	JGE     whole1122
+	JGE     whole1134
 
-rest1124:
+rest1136:
 	TESTQ        CX, CX
-	JEQ          done1126
+	JEQ          done1138
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18714,29 +18834,29 @@ rest1124:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1123
+	JMP          compute1135
 
-last1125:
+last1137:
 	VMOVQ        CX, X1
 	VBROADCASTSD X1, Z1
 	VMOVUPS      iota_64<>+0(SB), Z2
 	VPCMPGTQ     Z2, Z1, K1
 	VMOVUPD      Z0, K1, (AX)(DX*1)
 
-done1126:
+done1138:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1120:
-	JMP start1121
+loads1132:
+	JMP start1133
 
 // func lessAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·lessAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1127
+	JMP loads1139
 
-start1128:
+start1140:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18745,29 +18865,29 @@ start1128:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1131
+	JLT  rest1143
 
-whole1129:
+whole1141:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1130:
+compute1142:
 	VCMPPD       $0x11, Z1, Z0, K1
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VXORPS       Z1, Z1, Z1
 	VBLENDMPD    Z0, Z1, K1, Z2
 	CMPQ         CX, $0x08
-	JLT          last1132
+	JLT          last1144
 	VMOVUPS      Z2, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1129
+	JGE          whole1141
 
-rest1131:
+rest1143:
 	TESTQ        CX, CX
-	JEQ          done1133
+	JEQ          done1145
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18778,29 +18898,29 @@ rest1131:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z1, K1, Z1
-	JMP          compute1130
+	JMP          compute1142
 
-last1132:
+last1144:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done1133:
+done1145:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1127:
-	JMP start1128
+loads1139:
+	JMP start1140
 
 // func chainAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1134
+	JMP loads1146
 
-start1135:
+start1147:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18809,30 +18929,30 @@ start1135:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1138
+	JLT  rest1150
 
-whole1136:
+whole1148:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1137:
+compute1149:
 	VMULPD    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPD Z0, Z1, K1, Z2
 	CMPQ      CX, $0x08
-	JLT       last1139
+	JLT       last1151
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1136
+	JGE       whole1148
 
-rest1138:
+rest1150:
 	TESTQ        CX, CX
-	JEQ          done1140
+	JEQ          done1152
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18843,29 +18963,29 @@ rest1138:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z1, K1, Z1
-	JMP          compute1137
+	JMP          compute1149
 
-last1139:
+last1151:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done1140:
+done1152:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1134:
-	JMP start1135
+loads1146:
+	JMP start1147
 
 // func chainDivAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainDivAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1141
+	JMP loads1153
 
-start1142:
+start1154:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18874,30 +18994,30 @@ start1142:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1145
+	JLT  rest1157
 
-whole1143:
+whole1155:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1144:
+compute1156:
 	VDIVPD    Z1, Z0, Z1
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z0, K1
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPD Z0, Z1, K1, Z2
 	CMPQ      CX, $0x08
-	JLT       last1146
+	JLT       last1158
 	VMOVUPS   Z2, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1143
+	JGE       whole1155
 
-rest1145:
+rest1157:
 	TESTQ        CX, CX
-	JEQ          done1147
+	JEQ          done1159
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18908,29 +19028,29 @@ rest1145:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z1, K1, Z1
-	JMP          compute1144
+	JMP          compute1156
 
-last1146:
+last1158:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z2, K1, (AX)(DX*1)
 
-done1147:
+done1159:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1141:
-	JMP start1142
+loads1153:
+	JMP start1154
 
 // func chainBothAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·chainBothAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1148
+	JMP loads1160
 
-start1149:
+start1161:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -18939,14 +19059,14 @@ start1149:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1152
+	JLT  rest1164
 
-whole1150:
+whole1162:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1151:
+compute1163:
 	VMULPD    Z1, Z0, Z2
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z1, K1
@@ -18957,16 +19077,16 @@ compute1151:
 	VXORPS    Z0, Z0, Z0
 	VBLENDMPD Z0, Z4, K1, Z5
 	CMPQ      CX, $0x08
-	JLT       last1153
+	JLT       last1165
 	VMOVUPS   Z5, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1150
+	JGE       whole1162
 
-rest1152:
+rest1164:
 	TESTQ        CX, CX
-	JEQ          done1154
+	JEQ          done1166
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -18977,29 +19097,29 @@ rest1152:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z2
 	VBLENDMPD    Z2, Z1, K1, Z1
-	JMP          compute1151
+	JMP          compute1163
 
-last1153:
+last1165:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z5, K1, (AX)(DX*1)
 
-done1154:
+done1166:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1148:
-	JMP start1149
+loads1160:
+	JMP start1161
 
 // func whereAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·whereAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1155
+	JMP loads1167
 
-start1156:
+start1168:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -19009,28 +19129,28 @@ start1156:
 	MOVQ z+24(FP), R8
 	MOVQ z+24(FP), R9
 	CMPQ CX, $0x08
-	JLT  rest1159
+	JLT  rest1171
 
-whole1157:
+whole1169:
 	VMOVUPS (SI)(DX*1), Z0
 	VMOVUPS (DI)(DX*1), Z1
 	VMOVUPS (R8)(DX*1), Z2
 
-compute1158:
+compute1170:
 	VXORPS    Z3, Z3, Z3
 	VCMPPD    $0x00, Z3, Z0, K1
 	VBLENDMPD Z2, Z1, K1, Z4
 	CMPQ      CX, $0x08
-	JLT       last1160
+	JLT       last1172
 	VMOVUPS   Z4, (AX)(DX*1)
 	SUBQ      $0x08, CX
 	ADDQ      $0x40, DX
 	CMPQ      CX, $0x08
-	JGE       whole1157
+	JGE       whole1169
 
-rest1159:
+rest1171:
 	TESTQ        CX, CX
-	JEQ          done1161
+	JEQ          done1173
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -19044,29 +19164,29 @@ rest1159:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z2
 	VMOVUPD.Z    (R8)(DX*1), K1, Z3
 	VBLENDMPD    Z3, Z2, K1, Z2
-	JMP          compute1158
+	JMP          compute1170
 
-last1160:
+last1172:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z4, K1, (AX)(DX*1)
 
-done1161:
+done1173:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1155:
-	JMP start1156
+loads1167:
+	JMP start1168
 
 // func weighAVX512F64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·weighAVX512F64(SB), NOSPLIT, $0-48
-	JMP loads1162
+	JMP loads1174
 
-start1163:
+start1175:
 	MOVQ dst+0(FP), AX
 	MOVQ n+32(FP), CX
 	MOVQ $0x00000000, DX
@@ -19075,14 +19195,14 @@ start1163:
 	MOVQ y+16(FP), DI
 	MOVQ z+24(FP), R8
 	CMPQ CX, $0x08
-	JLT  rest1166
+	JLT  rest1178
 
-whole1164:
+whole1176:
 	PREFETCHT0 (R8)(DX*1)
 	VMOVUPS    (SI)(DX*1), Z0
 	VMOVUPS    (DI)(DX*1), Z1
 
-compute1165:
+compute1177:
 	VSUBPD       Z1, Z0, Z0
 	VCMPPD       $0x11, Z2, Z0, K1
 	VMAXPD       Z0, Z2, Z0
@@ -19110,16 +19230,16 @@ compute1165:
 	VBLENDMPD    Z0, Z21, K1, Z21
 	VSCALEFPD    Z1, Z21, Z21
 	CMPQ         CX, $0x08
-	JLT          last1167
+	JLT          last1179
 	VMOVUPS      Z21, (AX)(DX*1)
 	SUBQ         $0x08, CX
 	ADDQ         $0x40, DX
 	CMPQ         CX, $0x08
-	JGE          whole1164
+	JGE          whole1176
 
-rest1166:
+rest1178:
 	TESTQ        CX, CX
-	JEQ          done1168
+	JEQ          done1180
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
@@ -19130,21 +19250,21 @@ rest1166:
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z1
 	VMOVUPD.Z    (DI)(DX*1), K1, Z21
 	VBLENDMPD    Z21, Z1, K1, Z1
-	JMP          compute1165
+	JMP          compute1177
 
-last1167:
+last1179:
 	VMOVQ        CX, X0
 	VBROADCASTSD X0, Z0
 	VMOVUPS      iota_64<>+0(SB), Z1
 	VPCMPGTQ     Z1, Z0, K1
 	VMOVUPD      Z21, K1, (AX)(DX*1)
 
-done1168:
+done1180:
 	MOVQ BX, outside+40(FP)
 	VZEROUPPER
 	RET
 
-loads1162:
+loads1174:
 	VBROADCASTSD bitsc087500000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	VBROADCASTSD bits4086300000000000_64<>+0(SB), Z0
@@ -19183,7 +19303,7 @@ loads1162:
 	VMOVUPS      Z0, Z19
 	VBROADCASTSD bits3ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z20
-	JMP          start1163
+	JMP          start1175
 
 // func sumAVX512F64(dst *float64, x *float64, n int, runs int)
 // Requires: AVX, AVX512F
@@ -19199,19 +19319,19 @@ TEXT ·sumAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop1169:
+loop1181:
 	MOVQ         DX, SI
 	VBROADCASTSD bits0_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x20
-	JLT          skip1170
+	JLT          skip1182
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x20
-	JLT          skip1171
+	JLT          skip1183
 
-chunk1172:
+chunk1184:
 	VMOVUPS (CX), Z6
 	VADDPD  Z6, Z2, Z2
 	VMOVUPS 64(CX), Z6
@@ -19223,26 +19343,26 @@ chunk1172:
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, SI
 	CMPQ    SI, $0x20
-	JGE     chunk1172
+	JGE     chunk1184
 
-skip1171:
+skip1183:
 	VADDPD  Z3, Z2, Z2
 	VADDPD  Z5, Z4, Z3
 	VADDPD  Z3, Z2, Z2
 
-skip1170:
+skip1182:
 	CMPQ SI, $0x08
-	JLT  skip1173
+	JLT  skip1185
 
-chunk1174:
+chunk1186:
 	VMOVUPS (CX), Z3
 	VADDPD  Z3, Z2, Z2
 	ADDQ    $0x00000040, CX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk1174
+	JGE     chunk1186
 
-skip1173:
+skip1185:
 	VMOVUPD.Z  (CX), K1, Z3
 	VBLENDMPD  Z3, Z0, K1, Z1
 	VADDPD     Z1, Z2, Z0
@@ -19256,7 +19376,7 @@ skip1173:
 	LEAQ       (CX)(SI*8), CX
 	ADDQ       $0x08, AX
 	DECQ       BX
-	JNZ        loop1169
+	JNZ        loop1181
 	VZEROUPPER
 	RET
 
@@ -19274,19 +19394,19 @@ TEXT ·greatestAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z2, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop1175:
+loop1187:
 	MOVQ         DX, SI
 	VBROADCASTSD bits7ff0000000000000_64<>+0(SB), Z0
 	VMOVUPS      Z0, Z2
 	CMPQ         SI, $0x20
-	JLT          skip1176
+	JLT          skip1188
 	VMOVUPS      Z0, Z3
 	VMOVUPS      Z0, Z4
 	VMOVUPS      Z0, Z5
 	CMPQ         SI, $0x20
-	JLT          skip1177
+	JLT          skip1189
 
-chunk1178:
+chunk1190:
 	VMOVUPS      (CX), Z6
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z7
 	VXORPD       Z7, Z6, Z6
@@ -19314,9 +19434,9 @@ chunk1178:
 	ADDQ         $0x00000100, CX
 	SUBQ         $0x20, SI
 	CMPQ         SI, $0x20
-	JGE          chunk1178
+	JGE          chunk1190
 
-skip1177:
+skip1189:
 	VMINPD  Z3, Z2, Z6
 	VMINPD  Z2, Z3, Z2
 	VORPD   Z2, Z6, Z2
@@ -19327,11 +19447,11 @@ skip1177:
 	VMINPD  Z2, Z3, Z2
 	VORPD   Z2, Z4, Z2
 
-skip1176:
+skip1188:
 	CMPQ SI, $0x08
-	JLT  skip1179
+	JLT  skip1191
 
-chunk1180:
+chunk1192:
 	VMOVUPS      (CX), Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	VXORPD       Z4, Z3, Z3
@@ -19341,9 +19461,9 @@ chunk1180:
 	ADDQ         $0x00000040, CX
 	SUBQ         $0x08, SI
 	CMPQ         SI, $0x08
-	JGE          chunk1180
+	JGE          chunk1192
 
-skip1179:
+skip1191:
 	VMOVUPD.Z    (CX), K1, Z3
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z4
 	VXORPD       Z4, Z3, Z3
@@ -19369,7 +19489,7 @@ skip1179:
 	LEAQ         (CX)(SI*8), CX
 	ADDQ         $0x08, AX
 	DECQ         BX
-	JNZ          loop1175
+	JNZ          loop1187
 	VZEROUPPER
 	RET
 
@@ -19387,25 +19507,25 @@ TEXT ·repeatAVX512F64(SB), NOSPLIT, $0-32
 	VPCMPGTQ     Z1, Z0, K1
 	MOVQ         runs+24(FP), BX
 
-loop1181:
+loop1193:
 	MOVQ         DX, SI
 	VBROADCASTSD (CX), Z0
 	CMPQ         SI, $0x08
-	JLT          skip1182
+	JLT          skip1194
 
-chunk1183:
+chunk1195:
 	VMOVUPS Z0, (AX)
 	ADDQ    $0x40, AX
 	SUBQ    $0x08, SI
 	CMPQ    SI, $0x08
-	JGE     chunk1183
+	JGE     chunk1195
 
-skip1182:
+skip1194:
 	VMOVUPD Z0, K1, (AX)
 	LEAQ    (AX)(SI*8), AX
 	ADDQ    $0x08, CX
 	DECQ    BX
-	JNZ     loop1181
+	JNZ     loop1193
 	VZEROUPPER
 	RET
 
@@ -19414,136 +19534,134 @@ skip1182:
 TEXT ·listAVX512F64(SB), NOSPLIT, $0-8
 	MOVQ args+0(FP), AX
 
-next1184:
+next1196:
 	MOVQ  call_bytes+0(AX), CX
 	MOVQ  call_kind+0(AX), DX
 	MOVQ  call_dst+0(AX), BX
 	MOVQ  $0x00000000, SI
 	TESTQ CX, CX
-	JEQ   done1185
-	CMPQ  DX, $0x07
-	JGE   skip1186
-	CMPQ  DX, $0x03
-	JGE   skip1187
+	JEQ   done1197
+	CMPQ  DX, $0x08
+	JGE   skip1198
+	CMPQ  DX, $0x04
+	JGE   skip1199
+	CMPQ  DX, $0x02
+	JGE   skip1200
 	CMPQ  DX, $0x01
-	JGE   skip1188
+	JGE   skip1201
 	MOVQ  call_args+0(AX), DX
 
-along1189:
+along1202:
 	VMOVUPS      (DX)(SI*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VXORPD       Z1, Z0, Z0
 	VMOVUPS      Z0, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along1189
+	JLT          along1202
 	ADDQ         $0x30, AX
-	JMP          next1184
+	JMP          next1196
 
-skip1188:
-	CMPQ DX, $0x02
-	JGE  skip1190
+skip1201:
 	MOVQ call_args+0(AX), DX
 
-along1191:
+along1203:
 	VMOVUPS      (DX)(SI*1), Z0
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z1
 	VANDNPD      Z0, Z1, Z0
 	VMOVUPS      Z0, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along1191
+	JLT          along1203
 	ADDQ         $0x30, AX
-	JMP          next1184
+	JMP          next1196
 
-skip1190:
+skip1200:
+	CMPQ DX, $0x03
+	JGE  skip1204
 	MOVQ call_args+0(AX), DX
 
-along1192:
+along1205:
 	VMOVUPS (DX)(SI*1), Z0
 	VSQRTPD Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along1192
+	JLT     along1205
 	ADDQ    $0x30, AX
-	JMP     next1184
+	JMP     next1196
 
-skip1187:
-	CMPQ DX, $0x05
-	JGE  skip1193
-	CMPQ DX, $0x04
-	JGE  skip1194
+skip1204:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1195:
+along1206:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VADDPD  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along1195
+	JLT     along1206
 	ADDQ    $0x30, AX
-	JMP     next1184
+	JMP     next1196
 
-skip1194:
+skip1199:
+	CMPQ DX, $0x06
+	JGE  skip1207
+	CMPQ DX, $0x05
+	JGE  skip1208
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1196:
+along1209:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VSUBPD  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along1196
+	JLT     along1209
 	ADDQ    $0x30, AX
-	JMP     next1184
+	JMP     next1196
 
-skip1193:
-	CMPQ DX, $0x06
-	JGE  skip1197
+skip1208:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1198:
+along1210:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VMULPD  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along1198
+	JLT     along1210
 	ADDQ    $0x30, AX
-	JMP     next1184
+	JMP     next1196
 
-skip1197:
+skip1207:
+	CMPQ DX, $0x07
+	JGE  skip1211
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1199:
+along1212:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VDIVPD  Z1, Z0, Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along1199
+	JLT     along1212
 	ADDQ    $0x30, AX
-	JMP     next1184
+	JMP     next1196
 
-skip1186:
-	CMPQ DX, $0x0a
-	JGE  skip1200
-	CMPQ DX, $0x08
-	JGE  skip1201
+skip1211:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1202:
+along1213:
 	VMOVUPS      (DX)(SI*1), Z0
 	VMOVUPS      (DI)(SI*1), Z1
 	VBROADCASTSD bits8000000000000000_64<>+0(SB), Z6
@@ -19558,17 +19676,21 @@ along1202:
 	VMOVUPS      Z0, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along1202
+	JLT          along1213
 	ADDQ         $0x30, AX
-	JMP          next1184
+	JMP          next1196
 
-skip1201:
+skip1198:
+	CMPQ DX, $0x0c
+	JGE  skip1214
+	CMPQ DX, $0x0a
+	JGE  skip1215
 	CMPQ DX, $0x09
-	JGE  skip1203
+	JGE  skip1216
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1204:
+along1217:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS (DI)(SI*1), Z1
 	VMINPD  Z1, Z0, Z6
@@ -19577,15 +19699,15 @@ along1204:
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along1204
+	JLT     along1217
 	ADDQ    $0x30, AX
-	JMP     next1184
+	JMP     next1196
 
-skip1203:
+skip1216:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1205:
+along1218:
 	VMOVUPS      (DX)(SI*1), Z0
 	VMOVUPS      (DI)(SI*1), Z1
 	VCMPPD       $0x11, Z1, Z0, K1
@@ -19595,19 +19717,17 @@ along1205:
 	VMOVUPS      Z2, (BX)(SI*1)
 	ADDQ         $0x40, SI
 	CMPQ         SI, CX
-	JLT          along1205
+	JLT          along1218
 	ADDQ         $0x30, AX
-	JMP          next1184
+	JMP          next1196
 
-skip1200:
-	CMPQ DX, $0x0c
-	JGE  skip1206
+skip1215:
 	CMPQ DX, $0x0b
-	JGE  skip1207
+	JGE  skip1219
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1208:
+along1220:
 	VMOVUPS   (DX)(SI*1), Z0
 	VMOVUPS   (DI)(SI*1), Z1
 	VMULPD    Z1, Z0, Z1
@@ -19618,15 +19738,15 @@ along1208:
 	VMOVUPS   Z3, (BX)(SI*1)
 	ADDQ      $0x40, SI
 	CMPQ      SI, CX
-	JLT       along1208
+	JLT       along1220
 	ADDQ      $0x30, AX
-	JMP       next1184
+	JMP       next1196
 
-skip1207:
+skip1219:
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 
-along1209:
+along1221:
 	VMOVUPS   (DX)(SI*1), Z0
 	VMOVUPS   (DI)(SI*1), Z1
 	VDIVPD    Z1, Z0, Z1
@@ -19637,18 +19757,20 @@ along1209:
 	VMOVUPS   Z4, (BX)(SI*1)
 	ADDQ      $0x40, SI
 	CMPQ      SI, CX
-	JLT       along1209
+	JLT       along1221
 	ADDQ      $0x30, AX
-	JMP       next1184
+	JMP       next1196
 
-skip1206:
+skip1214:
+	CMPQ DX, $0x0e
+	JGE  skip1222
 	CMPQ DX, $0x0d
-	JGE  skip1210
+	JGE  skip1223
 	MOVQ call_args+0(AX), DX
 	MOVQ call_args+8(AX), DI
 	MOVQ call_args+16(AX), R8
 
-along1211:
+along1224:
 	VMOVUPS   (DX)(SI*1), Z0
 	VMOVUPS   (DI)(SI*1), Z1
 	VMOVUPS   (R8)(SI*1), Z6
@@ -19658,22 +19780,60 @@ along1211:
 	VMOVUPS   Z5, (BX)(SI*1)
 	ADDQ      $0x40, SI
 	CMPQ      SI, CX
-	JLT       along1211
+	JLT       along1224
 	ADDQ      $0x30, AX
-	JMP       next1184
+	JMP       next1196
 
-skip1210:
+skip1223:
 	MOVQ call_args+0(AX), DX
 
-along1212:
+along1225:
 	VMOVUPS (DX)(SI*1), Z0
 	VMOVUPS Z0, (BX)(SI*1)
 	ADDQ    $0x40, SI
 	CMPQ    SI, CX
-	JLT     along1212
+	JLT     along1225
 	ADDQ    $0x30, AX
-	JMP     next1184
+	JMP     next1196
 
-done1185:
+skip1222:
+	CMPQ DX, $0x0f
+	JGE  skip1226
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along1227:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMOVUPS (R8)(SI*1), Z6
+	VMULPD  Z6, Z1, Z1
+	VADDPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1227
+	ADDQ    $0x30, AX
+	JMP     next1196
+
+skip1226:
+	MOVQ call_args+0(AX), DX
+	MOVQ call_args+8(AX), DI
+	MOVQ call_args+16(AX), R8
+
+along1228:
+	VMOVUPS (DX)(SI*1), Z0
+	VMOVUPS (DI)(SI*1), Z1
+	VMOVUPS (R8)(SI*1), Z6
+	VMULPD  Z6, Z1, Z1
+	VSUBPD  Z1, Z0, Z0
+	VMOVUPS Z0, (BX)(SI*1)
+	ADDQ    $0x40, SI
+	CMPQ    SI, CX
+	JLT     along1228
+	ADDQ    $0x30, AX
+	JMP     next1196
+
+done1197:
 	VZEROUPPER
 	RET

@@ -8,9 +8,9 @@
 // func negNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·negNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1213
+	B loads1229
 
-start1214:
+start1230:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -18,31 +18,31 @@ start1214:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1217
+	BLT rest1233
 
-whole1215:
+whole1231:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1216:
+compute1232:
 	FMOVQ 0(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $8, R2
-	BLT last1218
+	BLT last1234
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1215
+	BGE whole1231
 
-rest1217:
+rest1233:
 	TST R2, R2
-	BEQ done1219
+	BEQ done1235
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -85,9 +85,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1216
+	B compute1232
 
-last1218:
+last1234:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -113,19 +113,19 @@ piece8:
 
 piece9:
 
-done1219:
+done1235:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1213:
-	B start1214
+loads1229:
+	B start1230
 
 // func absNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·absNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1220
+	B loads1236
 
-start1221:
+start1237:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -133,31 +133,31 @@ start1221:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1224
+	BLT rest1240
 
-whole1222:
+whole1238:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1223:
+compute1239:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
 	CMP $8, R2
-	BLT last1225
+	BLT last1241
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1222
+	BGE whole1238
 
-rest1224:
+rest1240:
 	TST R2, R2
-	BEQ done1226
+	BEQ done1242
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -200,9 +200,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1223
+	B compute1239
 
-last1225:
+last1241:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -228,19 +228,19 @@ piece8:
 
 piece9:
 
-done1226:
+done1242:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1220:
-	B start1221
+loads1236:
+	B start1237
 
 // func signNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·signNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1227
+	B loads1243
 
-start1228:
+start1244:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -248,16 +248,16 @@ start1228:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1231
+	BLT rest1247
 
-whole1229:
+whole1245:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1230:
+compute1246:
 	VMOVI $0, V2.B16
 	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
@@ -276,17 +276,17 @@ compute1230:
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
 	CMP $8, R2
-	BLT last1232
+	BLT last1248
 	ADD R3<<0, R1, R7
 	FSTPQ (F3, F2), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1229
+	BGE whole1245
 
-rest1231:
+rest1247:
 	TST R2, R2
-	BEQ done1233
+	BEQ done1249
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -329,9 +329,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1230
+	B compute1246
 
-last1232:
+last1248:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -357,19 +357,19 @@ piece8:
 
 piece9:
 
-done1233:
+done1249:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1227:
-	B start1228
+loads1243:
+	B start1244
 
 // func sqrtNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sqrtNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1234
+	B loads1250
 
-start1235:
+start1251:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -377,30 +377,30 @@ start1235:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1238
+	BLT rest1254
 
-whole1236:
+whole1252:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1237:
+compute1253:
 	WORD $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD $0x6ea1f821 // fsqrt v1.4s, v1.4s
 	CMP $8, R2
-	BLT last1239
+	BLT last1255
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1236
+	BGE whole1252
 
-rest1238:
+rest1254:
 	TST R2, R2
-	BEQ done1240
+	BEQ done1256
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -443,9 +443,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1237
+	B compute1253
 
-last1239:
+last1255:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -471,19 +471,19 @@ piece8:
 
 piece9:
 
-done1240:
+done1256:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1234:
-	B start1235
+loads1250:
+	B start1251
 
 // func expNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·expNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1241
+	B loads1257
 
-start1242:
+start1258:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -491,16 +491,16 @@ start1242:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1245
+	BLT rest1261
 
-whole1243:
+whole1259:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1244:
+compute1260:
 	WORD $0x6ea0e462 // fcmgt v2.4s, v3.4s, v0.4s
 	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
 	WORD $0x6ea0e465 // fcmgt v5.4s, v3.4s, v0.4s
@@ -575,17 +575,17 @@ compute1244:
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
 	CMP $8, R2
-	BLT last1246
+	BLT last1262
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1243
+	BGE whole1259
 
-rest1245:
+rest1261:
 	TST R2, R2
-	BEQ done1247
+	BEQ done1263
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -628,9 +628,9 @@ piece5:
 piece1:
 	VBIT V4.B16, V5.B16, V0.B16
 	VBIT V2.B16, V8.B16, V1.B16
-	B compute1244
+	B compute1260
 
-last1246:
+last1262:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -656,25 +656,25 @@ piece8:
 
 piece9:
 
-done1247:
+done1263:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1241:
+loads1257:
 	FMOVQ 176(R0), F3
 	FMOVQ 192(R0), F6
 	FMOVQ 208(R0), F7
 	FMOVQ 224(R0), F9
 	FMOVQ 240(R0), F10
 	FMOVQ 256(R0), F11
-	B start1242
+	B start1258
 
 // func expm1NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·expm1NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1248
+	B loads1264
 
-start1249:
+start1265:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -682,16 +682,16 @@ start1249:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1252
+	BLT rest1268
 
-whole1250:
+whole1266:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1251:
+compute1267:
 	FMOVQ 272(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -771,17 +771,17 @@ compute1251:
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
 	CMP $8, R2
-	BLT last1253
+	BLT last1269
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1250
+	BGE whole1266
 
-rest1252:
+rest1268:
 	TST R2, R2
-	BEQ done1254
+	BEQ done1270
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -824,9 +824,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1251
+	B compute1267
 
-last1253:
+last1269:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -852,25 +852,25 @@ piece8:
 
 piece9:
 
-done1254:
+done1270:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1248:
+loads1264:
 	FMOVQ 320(R0), F4
 	FMOVQ 208(R0), F6
 	FMOVQ 224(R0), F8
 	FMOVQ 240(R0), F9
 	FMOVQ 256(R0), F10
 	FMOVQ 336(R0), F13
-	B start1249
+	B start1265
 
 // func logNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·logNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1255
+	B loads1271
 
-start1256:
+start1272:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -878,16 +878,16 @@ start1256:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1259
+	BLT rest1275
 
-whole1257:
+whole1273:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1258:
+compute1274:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -957,17 +957,17 @@ compute1258:
 	VFMLA V6.S4, V2.S4, V0.S4
 	VFMLA V6.S4, V3.S4, V1.S4
 	CMP $8, R2
-	BLT last1260
+	BLT last1276
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1257
+	BGE whole1273
 
-rest1259:
+rest1275:
 	TST R2, R2
-	BEQ done1261
+	BEQ done1277
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1010,9 +1010,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1258
+	B compute1274
 
-last1260:
+last1276:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1038,25 +1038,25 @@ piece8:
 
 piece9:
 
-done1261:
+done1277:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1255:
+loads1271:
 	FMOVQ 464(R0), F4
 	FMOVQ 480(R0), F5
 	FMOVQ 48(R0), F7
 	FMOVQ 496(R0), F8
 	FMOVQ 512(R0), F14
 	FMOVQ 528(R0), F17
-	B start1256
+	B start1272
 
 // func log1pNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·log1pNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1262
+	B loads1278
 
-start1263:
+start1279:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1064,16 +1064,16 @@ start1263:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1266
+	BLT rest1282
 
-whole1264:
+whole1280:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1265:
+compute1281:
 	FMOVQ 544(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1158,17 +1158,17 @@ compute1265:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $8, R2
-	BLT last1267
+	BLT last1283
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1264
+	BGE whole1280
 
-rest1266:
+rest1282:
 	TST R2, R2
-	BEQ done1268
+	BEQ done1284
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1211,9 +1211,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1265
+	B compute1281
 
-last1267:
+last1283:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1239,25 +1239,25 @@ piece8:
 
 piece9:
 
-done1268:
+done1284:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1262:
+loads1278:
 	FMOVQ 48(R0), F4
 	FMOVQ 464(R0), F9
 	FMOVQ 480(R0), F10
 	FMOVQ 496(R0), F12
 	FMOVQ 512(R0), F18
 	FMOVQ 528(R0), F21
-	B start1263
+	B start1279
 
 // func sinNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sinNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1269
+	B loads1285
 
-start1270:
+start1286:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1265,16 +1265,16 @@ start1270:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1273
+	BLT rest1289
 
-whole1271:
+whole1287:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1272:
+compute1288:
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1381,17 +1381,17 @@ compute1272:
 	VEOR V0.B16, V2.B16, V0.B16
 	VEOR V1.B16, V3.B16, V1.B16
 	CMP $8, R2
-	BLT last1274
+	BLT last1290
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1271
+	BGE whole1287
 
-rest1273:
+rest1289:
 	TST R2, R2
-	BEQ done1275
+	BEQ done1291
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1434,9 +1434,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1272
+	B compute1288
 
-last1274:
+last1290:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1462,25 +1462,25 @@ piece8:
 
 piece9:
 
-done1275:
+done1291:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1269:
+loads1285:
 	FMOVQ 208(R0), F5
 	FMOVQ 720(R0), F7
 	FMOVQ 736(R0), F10
 	FMOVQ 752(R0), F11
 	FMOVQ 768(R0), F12
 	FMOVQ 784(R0), F16
-	B start1270
+	B start1286
 
 // func cosNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·cosNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1276
+	B loads1292
 
-start1277:
+start1293:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1488,16 +1488,16 @@ start1277:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1280
+	BLT rest1296
 
-whole1278:
+whole1294:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1279:
+compute1295:
 	FMOVQ 560(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -1596,17 +1596,17 @@ compute1279:
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
 	CMP $8, R2
-	BLT last1281
+	BLT last1297
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1278
+	BGE whole1294
 
-rest1280:
+rest1296:
 	TST R2, R2
-	BEQ done1282
+	BEQ done1298
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1649,9 +1649,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1279
+	B compute1295
 
-last1281:
+last1297:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1677,25 +1677,25 @@ piece8:
 
 piece9:
 
-done1282:
+done1298:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1276:
+loads1292:
 	FMOVQ 208(R0), F4
 	FMOVQ 720(R0), F5
 	FMOVQ 736(R0), F8
 	FMOVQ 752(R0), F9
 	FMOVQ 768(R0), F10
 	FMOVQ 784(R0), F14
-	B start1277
+	B start1293
 
 // func tanhNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·tanhNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1283
+	B loads1299
 
-start1284:
+start1300:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1703,16 +1703,16 @@ start1284:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1287
+	BLT rest1303
 
-whole1285:
+whole1301:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1286:
+compute1302:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -1791,17 +1791,17 @@ compute1286:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1288
+	BLT last1304
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1285
+	BGE whole1301
 
-rest1287:
+rest1303:
 	TST R2, R2
-	BEQ done1289
+	BEQ done1305
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -1844,9 +1844,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1286
+	B compute1302
 
-last1288:
+last1304:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -1872,25 +1872,25 @@ piece8:
 
 piece9:
 
-done1289:
+done1305:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1283:
+loads1299:
 	FMOVQ 800(R0), F4
 	FMOVQ 320(R0), F6
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1284
+	B start1300
 
 // func sech2NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sech2NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1290
+	B loads1306
 
-start1291:
+start1307:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -1898,16 +1898,16 @@ start1291:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1294
+	BLT rest1310
 
-whole1292:
+whole1308:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1293:
+compute1309:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -2000,17 +2000,17 @@ compute1293:
 	WORD $0x6e29fc00 // fdiv v0.4s, v0.4s, v9.4s
 	WORD $0x6e26fc21 // fdiv v1.4s, v1.4s, v6.4s
 	CMP $8, R2
-	BLT last1295
+	BLT last1311
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1292
+	BGE whole1308
 
-rest1294:
+rest1310:
 	TST R2, R2
-	BEQ done1296
+	BEQ done1312
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2053,9 +2053,9 @@ piece5:
 piece1:
 	VBIT V5.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1293
+	B compute1309
 
-last1295:
+last1311:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2081,25 +2081,25 @@ piece8:
 
 piece9:
 
-done1296:
+done1312:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1290:
+loads1306:
 	FMOVQ 800(R0), F3
 	FMOVQ 176(R0), F4
 	FMOVQ 192(R0), F7
 	FMOVQ 208(R0), F8
 	FMOVQ 224(R0), F10
 	FMOVQ 240(R0), F11
-	B start1291
+	B start1307
 
 // func sigmoidNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·sigmoidNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1297
+	B loads1313
 
-start1298:
+start1314:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2107,16 +2107,16 @@ start1298:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1301
+	BLT rest1317
 
-whole1299:
+whole1315:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1300:
+compute1316:
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2205,17 +2205,17 @@ compute1300:
 	WORD $0x6e23fc00 // fdiv v0.4s, v0.4s, v3.4s
 	WORD $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
 	CMP $8, R2
-	BLT last1302
+	BLT last1318
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1299
+	BGE whole1315
 
-rest1301:
+rest1317:
 	TST R2, R2
-	BEQ done1303
+	BEQ done1319
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2258,9 +2258,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1300
+	B compute1316
 
-last1302:
+last1318:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2286,25 +2286,25 @@ piece8:
 
 piece9:
 
-done1303:
+done1319:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1297:
+loads1313:
 	FMOVQ 176(R0), F5
 	FMOVQ 192(R0), F8
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1298
+	B start1314
 
 // func softplusNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·softplusNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1304
+	B loads1320
 
-start1305:
+start1321:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2312,16 +2312,16 @@ start1305:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1308
+	BLT rest1324
 
-whole1306:
+whole1322:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1307:
+compute1323:
 	FMOVQ 0(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -2474,17 +2474,17 @@ compute1307:
 	WORD $0x4e26d461 // fadd v1.4s, v3.4s, v6.4s
 	WORD $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	CMP $8, R2
-	BLT last1309
+	BLT last1325
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1306
+	BGE whole1322
 
-rest1308:
+rest1324:
 	TST R2, R2
-	BEQ done1310
+	BEQ done1326
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2527,9 +2527,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1307
+	B compute1323
 
-last1309:
+last1325:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2555,25 +2555,25 @@ piece8:
 
 piece9:
 
-done1310:
+done1326:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1304:
+loads1320:
 	FMOVQ 176(R0), F5
 	FMOVQ 192(R0), F8
 	FMOVQ 208(R0), F9
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1305
+	B start1321
 
 // func lgammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·lgammaNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1311
+	B loads1327
 
-start1312:
+start1328:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2581,16 +2581,16 @@ start1312:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1315
+	BLT rest1331
 
-whole1313:
+whole1329:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1314:
+compute1330:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -2775,17 +2775,17 @@ compute1314:
 	VBSL V13.B16, V5.B16, V0.B16
 	VBSL V12.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1316
+	BLT last1332
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1313
+	BGE whole1329
 
-rest1315:
+rest1331:
 	TST R2, R2
-	BEQ done1317
+	BEQ done1333
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -2828,9 +2828,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1314
+	B compute1330
 
-last1316:
+last1332:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -2856,25 +2856,25 @@ piece8:
 
 piece9:
 
-done1317:
+done1333:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1311:
+loads1327:
 	FMOVQ 464(R0), F6
 	FMOVQ 480(R0), F7
 	FMOVQ 48(R0), F9
 	FMOVQ 496(R0), F10
 	FMOVQ 512(R0), F16
 	FMOVQ 528(R0), F19
-	B start1312
+	B start1328
 
 // func digammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·digammaNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1318
+	B loads1334
 
-start1319:
+start1335:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -2882,16 +2882,16 @@ start1319:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1322
+	BLT rest1338
 
-whole1320:
+whole1336:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1321:
+compute1337:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -3061,17 +3061,17 @@ compute1321:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1323
+	BLT last1339
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1320
+	BGE whole1336
 
-rest1322:
+rest1338:
 	TST R2, R2
-	BEQ done1324
+	BEQ done1340
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3114,9 +3114,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1321
+	B compute1337
 
-last1323:
+last1339:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3142,25 +3142,25 @@ piece8:
 
 piece9:
 
-done1324:
+done1340:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1318:
+loads1334:
 	FMOVQ 464(R0), F12
 	FMOVQ 480(R0), F13
 	FMOVQ 48(R0), F14
 	FMOVQ 496(R0), F15
 	FMOVQ 512(R0), F18
 	FMOVQ 528(R0), F21
-	B start1319
+	B start1335
 
 // func trigammaNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·trigammaNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1325
+	B loads1341
 
-start1326:
+start1342:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3168,16 +3168,16 @@ start1326:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1329
+	BLT rest1345
 
-whole1327:
+whole1343:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1328:
+compute1344:
 	FMOVQ 352(R0), F2
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6ea1e442 // fcmgt v2.4s, v2.4s, v1.4s
@@ -3297,17 +3297,17 @@ compute1328:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1330
+	BLT last1346
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1327
+	BGE whole1343
 
-rest1329:
+rest1345:
 	TST R2, R2
-	BEQ done1331
+	BEQ done1347
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3350,9 +3350,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1328
+	B compute1344
 
-last1330:
+last1346:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3378,22 +3378,22 @@ piece8:
 
 piece9:
 
-done1331:
+done1347:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1325:
+loads1341:
 	FMOVQ 1632(R0), F12
 	FMOVQ 1648(R0), F13
 	FMOVQ 128(R0), F14
-	B start1326
+	B start1342
 
 // func erfNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·erfNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1332
+	B loads1348
 
-start1333:
+start1349:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3401,16 +3401,16 @@ start1333:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1336
+	BLT rest1352
 
-whole1334:
+whole1350:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1335:
+compute1351:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -3478,17 +3478,17 @@ compute1335:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1337
+	BLT last1353
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1334
+	BGE whole1350
 
-rest1336:
+rest1352:
 	TST R2, R2
-	BEQ done1338
+	BEQ done1354
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3531,9 +3531,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1335
+	B compute1351
 
-last1337:
+last1353:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3559,24 +3559,24 @@ piece8:
 
 piece9:
 
-done1338:
+done1354:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1332:
+loads1348:
 	FMOVQ 816(R0), F5
 	FMOVQ 1808(R0), F13
 	FMOVQ 1824(R0), F14
 	FMOVQ 1840(R0), F15
 	FMOVQ 48(R0), F16
-	B start1333
+	B start1349
 
 // func erfcNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·erfcNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1339
+	B loads1355
 
-start1340:
+start1356:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3584,16 +3584,16 @@ start1340:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1343
+	BLT rest1359
 
-whole1341:
+whole1357:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1342:
+compute1358:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -3769,17 +3769,17 @@ compute1342:
 	VBSL V3.B16, V5.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1344
+	BLT last1360
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1341
+	BGE whole1357
 
-rest1343:
+rest1359:
 	TST R2, R2
-	BEQ done1345
+	BEQ done1361
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -3822,9 +3822,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1342
+	B compute1358
 
-last1344:
+last1360:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -3850,25 +3850,25 @@ piece8:
 
 piece9:
 
-done1345:
+done1361:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1339:
+loads1355:
 	FMOVQ 176(R0), F17
 	FMOVQ 192(R0), F18
 	FMOVQ 208(R0), F19
 	FMOVQ 224(R0), F20
 	FMOVQ 240(R0), F21
 	FMOVQ 256(R0), F22
-	B start1340
+	B start1356
 
 // func gaussianNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·gaussianNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1346
+	B loads1362
 
-start1347:
+start1363:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -3876,16 +3876,16 @@ start1347:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1350
+	BLT rest1366
 
-whole1348:
+whole1364:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1349:
+compute1365:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -3979,17 +3979,17 @@ compute1349:
 	VFMLS V6.S4, V1.S4, V1.S4
 	VFMLS V7.S4, V0.S4, V0.S4
 	CMP $8, R2
-	BLT last1351
+	BLT last1367
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1348
+	BGE whole1364
 
-rest1350:
+rest1366:
 	TST R2, R2
-	BEQ done1352
+	BEQ done1368
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -4032,9 +4032,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1349
+	B compute1365
 
-last1351:
+last1367:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -4060,25 +4060,25 @@ piece8:
 
 piece9:
 
-done1352:
+done1368:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1346:
+loads1362:
 	FMOVQ 176(R0), F8
 	FMOVQ 192(R0), F9
 	FMOVQ 208(R0), F10
 	FMOVQ 224(R0), F11
 	FMOVQ 240(R0), F12
 	FMOVQ 256(R0), F13
-	B start1347
+	B start1363
 
 // func logNormalCDFNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·logNormalCDFNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1353
+	B loads1369
 
-start1354:
+start1370:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4086,16 +4086,16 @@ start1354:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1357
+	BLT rest1373
 
-whole1355:
+whole1371:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1356:
+compute1372:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -4344,17 +4344,17 @@ compute1356:
 	VORR V2.B16, V0.B16, V0.B16
 	VORR V2.B16, V1.B16, V1.B16
 	CMP $8, R2
-	BLT last1358
+	BLT last1374
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1355
+	BGE whole1371
 
-rest1357:
+rest1373:
 	TST R2, R2
-	BEQ done1359
+	BEQ done1375
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -4397,9 +4397,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1356
+	B compute1372
 
-last1358:
+last1374:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -4425,25 +4425,25 @@ piece8:
 
 piece9:
 
-done1359:
+done1375:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1353:
+loads1369:
 	FMOVQ 176(R0), F15
 	FMOVQ 192(R0), F16
 	FMOVQ 208(R0), F17
 	FMOVQ 224(R0), F18
 	FMOVQ 240(R0), F19
 	FMOVQ 256(R0), F20
-	B start1354
+	B start1370
 
 // func inverseMillsNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·inverseMillsNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1360
+	B loads1376
 
-start1361:
+start1377:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4451,16 +4451,16 @@ start1361:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1364
+	BLT rest1380
 
-whole1362:
+whole1378:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1363:
+compute1379:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -4635,17 +4635,17 @@ compute1363:
 	VBSL V3.B16, V6.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1365
+	BLT last1381
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1362
+	BGE whole1378
 
-rest1364:
+rest1380:
 	TST R2, R2
-	BEQ done1366
+	BEQ done1382
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -4688,9 +4688,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1363
+	B compute1379
 
-last1365:
+last1381:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -4716,25 +4716,25 @@ piece8:
 
 piece9:
 
-done1366:
+done1382:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1360:
+loads1376:
 	FMOVQ 176(R0), F15
 	FMOVQ 192(R0), F16
 	FMOVQ 208(R0), F17
 	FMOVQ 224(R0), F18
 	FMOVQ 240(R0), F19
 	FMOVQ 256(R0), F20
-	B start1361
+	B start1377
 
 // func inverseMillsSlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·inverseMillsSlopeNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1367
+	B loads1383
 
-start1368:
+start1384:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -4742,16 +4742,16 @@ start1368:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $8, R2
-	BLT rest1371
+	BLT rest1387
 
-whole1369:
+whole1385:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1370:
+compute1386:
 	FMOVQ 0(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -5015,17 +5015,17 @@ compute1370:
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $8, R2
-	BLT last1372
+	BLT last1388
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1369
+	BGE whole1385
 
-rest1371:
+rest1387:
 	TST R2, R2
-	BEQ done1373
+	BEQ done1389
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5068,9 +5068,9 @@ piece5:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1370
+	B compute1386
 
-last1372:
+last1388:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5096,25 +5096,25 @@ piece8:
 
 piece9:
 
-done1373:
+done1389:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1367:
+loads1383:
 	FMOVQ 176(R0), F15
 	FMOVQ 192(R0), F16
 	FMOVQ 208(R0), F17
 	FMOVQ 224(R0), F18
 	FMOVQ 240(R0), F19
 	FMOVQ 256(R0), F20
-	B start1368
+	B start1384
 
 // func atan2NEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·atan2NEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1374
+	B loads1390
 
-start1375:
+start1391:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5123,9 +5123,9 @@ start1375:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1378
+	BLT rest1394
 
-whole1376:
+whole1392:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5135,7 +5135,7 @@ whole1376:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1377:
+compute1393:
 	FMOVQ 0(R0), F4
 	WORD $0x4e641c45 // bic v5.16b, v2.16b, v4.16b
 	WORD $0x4e641c64 // bic v4.16b, v3.16b, v4.16b
@@ -5232,17 +5232,17 @@ compute1377:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $8, R2
-	BLT last1379
+	BLT last1395
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1376
+	BGE whole1392
 
-rest1378:
+rest1394:
 	TST R2, R2
-	BEQ done1380
+	BEQ done1396
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5316,9 +5316,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1377
+	B compute1393
 
-last1379:
+last1395:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5344,19 +5344,19 @@ piece13:
 
 piece14:
 
-done1380:
+done1396:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1374:
-	B start1375
+loads1390:
+	B start1391
 
 // func atan2SlopeNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·atan2SlopeNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1381
+	B loads1397
 
-start1382:
+start1398:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5365,9 +5365,9 @@ start1382:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1385
+	BLT rest1401
 
-whole1383:
+whole1399:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5377,7 +5377,7 @@ whole1383:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1384:
+compute1400:
 	FMOVQ 0(R0), F4
 	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
 	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
@@ -5429,17 +5429,17 @@ compute1384:
 	VBSL V5.B16, V2.B16, V1.B16
 	VBSL V4.B16, V2.B16, V0.B16
 	CMP $8, R2
-	BLT last1386
+	BLT last1402
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1383
+	BGE whole1399
 
-rest1385:
+rest1401:
 	TST R2, R2
-	BEQ done1387
+	BEQ done1403
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5513,9 +5513,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1384
+	B compute1400
 
-last1386:
+last1402:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5541,19 +5541,19 @@ piece13:
 
 piece14:
 
-done1387:
+done1403:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1381:
-	B start1382
+loads1397:
+	B start1398
 
 // func addNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·addNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1388
+	B loads1404
 
-start1389:
+start1405:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5562,9 +5562,9 @@ start1389:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1392
+	BLT rest1408
 
-whole1390:
+whole1406:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5574,21 +5574,21 @@ whole1390:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1391:
+compute1407:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1393
+	BLT last1409
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1390
+	BGE whole1406
 
-rest1392:
+rest1408:
 	TST R2, R2
-	BEQ done1394
+	BEQ done1410
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5662,9 +5662,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1391
+	B compute1407
 
-last1393:
+last1409:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5690,19 +5690,19 @@ piece13:
 
 piece14:
 
-done1394:
+done1410:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1388:
-	B start1389
+loads1404:
+	B start1405
 
 // func subNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·subNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1395
+	B loads1411
 
-start1396:
+start1412:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5711,9 +5711,9 @@ start1396:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1399
+	BLT rest1415
 
-whole1397:
+whole1413:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5723,21 +5723,21 @@ whole1397:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1398:
+compute1414:
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1400
+	BLT last1416
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1397
+	BGE whole1413
 
-rest1399:
+rest1415:
 	TST R2, R2
-	BEQ done1401
+	BEQ done1417
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5811,9 +5811,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1398
+	B compute1414
 
-last1400:
+last1416:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5839,19 +5839,19 @@ piece13:
 
 piece14:
 
-done1401:
+done1417:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1395:
-	B start1396
+loads1411:
+	B start1412
 
 // func mulNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·mulNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1402
+	B loads1418
 
-start1403:
+start1419:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -5860,9 +5860,9 @@ start1403:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1406
+	BLT rest1422
 
-whole1404:
+whole1420:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -5872,21 +5872,21 @@ whole1404:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1405:
+compute1421:
 	WORD $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1407
+	BLT last1423
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1404
+	BGE whole1420
 
-rest1406:
+rest1422:
 	TST R2, R2
-	BEQ done1408
+	BEQ done1424
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -5960,9 +5960,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1405
+	B compute1421
 
-last1407:
+last1423:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -5988,19 +5988,19 @@ piece13:
 
 piece14:
 
-done1408:
+done1424:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1402:
-	B start1403
+loads1418:
+	B start1419
 
 // func divNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·divNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1409
+	B loads1425
 
-start1410:
+start1426:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6009,9 +6009,9 @@ start1410:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1413
+	BLT rest1429
 
-whole1411:
+whole1427:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6021,21 +6021,21 @@ whole1411:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1412:
+compute1428:
 	WORD $0x6e22fc00 // fdiv v0.4s, v0.4s, v2.4s
 	WORD $0x6e23fc21 // fdiv v1.4s, v1.4s, v3.4s
 	CMP $8, R2
-	BLT last1414
+	BLT last1430
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1411
+	BGE whole1427
 
-rest1413:
+rest1429:
 	TST R2, R2
-	BEQ done1415
+	BEQ done1431
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6109,9 +6109,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1412
+	B compute1428
 
-last1414:
+last1430:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6137,19 +6137,19 @@ piece13:
 
 piece14:
 
-done1415:
+done1431:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1409:
-	B start1410
+loads1425:
+	B start1426
 
 // func maximumNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·maximumNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1416
+	B loads1432
 
-start1417:
+start1433:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6158,9 +6158,9 @@ start1417:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1420
+	BLT rest1436
 
-whole1418:
+whole1434:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6170,7 +6170,7 @@ whole1418:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1419:
+compute1435:
 	FMOVQ 0(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
@@ -6191,17 +6191,17 @@ compute1419:
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
 	CMP $8, R2
-	BLT last1421
+	BLT last1437
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1418
+	BGE whole1434
 
-rest1420:
+rest1436:
 	TST R2, R2
-	BEQ done1422
+	BEQ done1438
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6275,9 +6275,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1419
+	B compute1435
 
-last1421:
+last1437:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6303,19 +6303,19 @@ piece13:
 
 piece14:
 
-done1422:
+done1438:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1416:
-	B start1417
+loads1432:
+	B start1433
 
 // func minimumNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·minimumNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1423
+	B loads1439
 
-start1424:
+start1440:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6324,9 +6324,9 @@ start1424:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1427
+	BLT rest1443
 
-whole1425:
+whole1441:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6336,7 +6336,7 @@ whole1425:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1426:
+compute1442:
 	WORD $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
@@ -6348,17 +6348,17 @@ compute1426:
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
 	CMP $8, R2
-	BLT last1428
+	BLT last1444
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1425
+	BGE whole1441
 
-rest1427:
+rest1443:
 	TST R2, R2
-	BEQ done1429
+	BEQ done1445
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6432,9 +6432,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1426
+	B compute1442
 
-last1428:
+last1444:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6460,19 +6460,19 @@ piece13:
 
 piece14:
 
-done1429:
+done1445:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1423:
-	B start1424
+loads1439:
+	B start1440
 
 // func lessNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·lessNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1430
+	B loads1446
 
-start1431:
+start1447:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6481,9 +6481,9 @@ start1431:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1434
+	BLT rest1450
 
-whole1432:
+whole1448:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6493,7 +6493,7 @@ whole1432:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1433:
+compute1449:
 	WORD $0x6ea0e440 // fcmgt v0.4s, v2.4s, v0.4s
 	WORD $0x6ea1e461 // fcmgt v1.4s, v3.4s, v1.4s
 	FMOVQ 48(R0), F2
@@ -6501,17 +6501,17 @@ compute1433:
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
 	CMP $8, R2
-	BLT last1435
+	BLT last1451
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1432
+	BGE whole1448
 
-rest1434:
+rest1450:
 	TST R2, R2
-	BEQ done1436
+	BEQ done1452
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6585,9 +6585,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1433
+	B compute1449
 
-last1435:
+last1451:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6613,19 +6613,19 @@ piece13:
 
 piece14:
 
-done1436:
+done1452:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1430:
-	B start1431
+loads1446:
+	B start1447
 
 // func chainNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1437
+	B loads1453
 
-start1438:
+start1454:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6634,9 +6634,9 @@ start1438:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1441
+	BLT rest1457
 
-whole1439:
+whole1455:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6646,7 +6646,7 @@ whole1439:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1440:
+compute1456:
 	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
 	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -6656,17 +6656,17 @@ compute1440:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1442
+	BLT last1458
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1439
+	BGE whole1455
 
-rest1441:
+rest1457:
 	TST R2, R2
-	BEQ done1443
+	BEQ done1459
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6740,9 +6740,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1440
+	B compute1456
 
-last1442:
+last1458:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6768,19 +6768,19 @@ piece13:
 
 piece14:
 
-done1443:
+done1459:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1437:
-	B start1438
+loads1453:
+	B start1454
 
 // func chainDivNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainDivNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1444
+	B loads1460
 
-start1445:
+start1461:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6789,9 +6789,9 @@ start1445:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1448
+	BLT rest1464
 
-whole1446:
+whole1462:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6801,7 +6801,7 @@ whole1446:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1447:
+compute1463:
 	WORD $0x6e22fc02 // fdiv v2.4s, v0.4s, v2.4s
 	WORD $0x6e23fc23 // fdiv v3.4s, v1.4s, v3.4s
 	VMOVI $0, V4.B16
@@ -6811,17 +6811,17 @@ compute1447:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1449
+	BLT last1465
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1446
+	BGE whole1462
 
-rest1448:
+rest1464:
 	TST R2, R2
-	BEQ done1450
+	BEQ done1466
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -6895,9 +6895,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1447
+	B compute1463
 
-last1449:
+last1465:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -6923,19 +6923,19 @@ piece13:
 
 piece14:
 
-done1450:
+done1466:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1444:
-	B start1445
+loads1460:
+	B start1461
 
 // func chainBothNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·chainBothNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1451
+	B loads1467
 
-start1452:
+start1468:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -6944,9 +6944,9 @@ start1452:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1455
+	BLT rest1471
 
-whole1453:
+whole1469:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -6956,7 +6956,7 @@ whole1453:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1454:
+compute1470:
 	WORD $0x6e22dc04 // fmul v4.4s, v0.4s, v2.4s
 	WORD $0x6e23dc25 // fmul v5.4s, v1.4s, v3.4s
 	VMOVI $0, V6.B16
@@ -6972,17 +6972,17 @@ compute1454:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $8, R2
-	BLT last1456
+	BLT last1472
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1453
+	BGE whole1469
 
-rest1455:
+rest1471:
 	TST R2, R2
-	BEQ done1457
+	BEQ done1473
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -7056,9 +7056,9 @@ piece10:
 piece6:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1454
+	B compute1470
 
-last1456:
+last1472:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -7084,19 +7084,19 @@ piece13:
 
 piece14:
 
-done1457:
+done1473:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1451:
-	B start1452
+loads1467:
+	B start1468
 
 // func whereNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·whereNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1458
+	B loads1474
 
-start1459:
+start1475:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7105,9 +7105,9 @@ start1459:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1462
+	BLT rest1478
 
-whole1460:
+whole1476:
 	ADD R3<<0, R5, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
@@ -7118,24 +7118,24 @@ whole1460:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 
-compute1461:
+compute1477:
 	VMOVI $0, V6.B16
 	WORD $0x4e26e400 // fcmeq v0.4s, v0.4s, v6.4s
 	WORD $0x4e26e421 // fcmeq v1.4s, v1.4s, v6.4s
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V5.B16, V1.B16
 	CMP $8, R2
-	BLT last1463
+	BLT last1479
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1460
+	BGE whole1476
 
-rest1462:
+rest1478:
 	TST R2, R2
-	BEQ done1464
+	BEQ done1480
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -7240,9 +7240,9 @@ piece15:
 piece11:
 	VBIT V6.B16, V8.B16, V4.B16
 	VBIT V7.B16, V9.B16, V5.B16
-	B compute1461
+	B compute1477
 
-last1463:
+last1479:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -7268,19 +7268,19 @@ piece18:
 
 piece19:
 
-done1464:
+done1480:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1458:
-	B start1459
+loads1474:
+	B start1475
 
 // func weighNEONF32(dst *float32, x *float32, y *float32, z *float32, n int) (outside uint64)
 TEXT ·weighNEONF32(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1465
+	B loads1481
 
-start1466:
+start1482:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -7289,9 +7289,9 @@ start1466:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $8, R2
-	BLT rest1469
+	BLT rest1485
 
-whole1467:
+whole1483:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -7301,7 +7301,7 @@ whole1467:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1468:
+compute1484:
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0e482 // fcmgt v2.4s, v4.4s, v0.4s
@@ -7378,17 +7378,17 @@ compute1468:
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
 	CMP $8, R2
-	BLT last1470
+	BLT last1486
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $8, R2, R2
 	ADD $32, R3, R3
 	CMP $8, R2
-	BGE whole1467
+	BGE whole1483
 
-rest1469:
+rest1485:
 	TST R2, R2
-	BEQ done1471
+	BEQ done1487
 	FMOVD R2, F0
 	VDUP V0.S[0], V0.S4
 	FMOVQ 16(R0), F1
@@ -7462,9 +7462,9 @@ piece10:
 piece6:
 	VBIT V5.B16, V12.B16, V2.B16
 	VBIT V8.B16, V13.B16, V3.B16
-	B compute1468
+	B compute1484
 
-last1470:
+last1486:
 	BIC R2->63, R2, R0
 	LSL $2, R0, R0
 	SUB $32, R0, R0
@@ -7490,18 +7490,18 @@ piece13:
 
 piece14:
 
-done1471:
+done1487:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1465:
+loads1481:
 	FMOVQ 176(R0), F4
 	FMOVQ 192(R0), F6
 	FMOVQ 208(R0), F7
 	FMOVQ 224(R0), F9
 	FMOVQ 240(R0), F10
 	FMOVQ 256(R0), F11
-	B start1466
+	B start1482
 
 // func sumNEONF32(dst *float32, x *float32, n int, runs int)
 TEXT ·sumNEONF32(SB), NOSPLIT, $0-32
@@ -7523,13 +7523,13 @@ TEXT ·sumNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1472:
+loop1488:
 	MOVD R3, R6
 	FMOVQ 592(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $32, R6
-	BLT skip1473
+	BLT skip1489
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -7537,9 +7537,9 @@ loop1472:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $32, R6
-	BLT skip1474
+	BLT skip1490
 
-chunk1475:
+chunk1491:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
@@ -7559,9 +7559,9 @@ chunk1475:
 	ADD $128, R2, R2
 	SUB $32, R6, R6
 	CMP $32, R6
-	BGE chunk1475
+	BGE chunk1491
 
-skip1474:
+skip1490:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD $0x4e29d4e5 // fadd v5.4s, v7.4s, v9.4s
@@ -7569,11 +7569,11 @@ skip1474:
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 
-skip1473:
+skip1489:
 	CMP $8, R6
-	BLT skip1476
+	BLT skip1492
 
-chunk1477:
+chunk1493:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
@@ -7581,9 +7581,9 @@ chunk1477:
 	ADD $32, R2, R2
 	SUB $8, R6, R6
 	CMP $8, R6
-	BGE chunk1477
+	BGE chunk1493
 
-skip1476:
+skip1492:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -7625,7 +7625,7 @@ piece1:
 	ADD R6<<2, R2, R2
 	ADD $4, R1, R1
 	SUBS $1, R5
-	BNE loop1472
+	BNE loop1488
 	RET
 
 // func greatestNEONF32(dst *float32, x *float32, n int, runs int)
@@ -7648,13 +7648,13 @@ TEXT ·greatestNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1478:
+loop1494:
 	MOVD R3, R6
 	FMOVQ 2576(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $32, R6
-	BLT skip1479
+	BLT skip1495
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -7662,9 +7662,9 @@ loop1478:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $32, R6
-	BLT skip1480
+	BLT skip1496
 
-chunk1481:
+chunk1497:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	FMOVQ 0(R0), F13
@@ -7728,9 +7728,9 @@ chunk1481:
 	ADD $128, R2, R2
 	SUB $32, R6, R6
 	CMP $32, R6
-	BGE chunk1481
+	BGE chunk1497
 
-skip1480:
+skip1496:
 	WORD $0x6ea3e4ab // fcmgt v11.4s, v5.4s, v3.4s
 	VBSL V5.B16, V3.B16, V11.B16
 	WORD $0x6ea4e4cc // fcmgt v12.4s, v6.4s, v4.4s
@@ -7762,11 +7762,11 @@ skip1480:
 	VORR V9.B16, V7.B16, V3.B16
 	VORR V4.B16, V8.B16, V4.B16
 
-skip1479:
+skip1495:
 	CMP $8, R6
-	BLT skip1482
+	BLT skip1498
 
-chunk1483:
+chunk1499:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	FMOVQ 0(R0), F7
@@ -7785,9 +7785,9 @@ chunk1483:
 	ADD $32, R2, R2
 	SUB $8, R6, R6
 	CMP $8, R6
-	BGE chunk1483
+	BGE chunk1499
 
-skip1482:
+skip1498:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -7854,7 +7854,7 @@ piece1:
 	ADD R6<<2, R2, R2
 	ADD $4, R1, R1
 	SUBS $1, R5
-	BNE loop1478
+	BNE loop1494
 	RET
 
 // func repeatNEONF32(dst *float32, x *float32, n int, runs int)
@@ -7870,21 +7870,21 @@ TEXT ·repeatNEONF32(SB), NOSPLIT, $0-32
 	ADD $32, R3, R3
 	MOVD runs+24(FP), R4
 
-loop1484:
+loop1500:
 	MOVD R2, R5
 	WORD $0xbc400020 // ldur s0, [x1, #0]
 	VDUP V0.S[0], V0.S4
 	CMP $8, R5
-	BLT skip1485
+	BLT skip1501
 
-chunk1486:
+chunk1502:
 	FSTPQ (F0, F0), 0(R0)
 	ADD $32, R0, R0
 	SUB $8, R5, R5
 	CMP $8, R5
-	BGE chunk1486
+	BGE chunk1502
 
-skip1485:
+skip1501:
 	MOVD R0, R6
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
@@ -7906,7 +7906,7 @@ piece4:
 	ADD R5<<2, R0, R0
 	ADD $4, R1, R1
 	SUBS $1, R4
-	BNE loop1484
+	BNE loop1500
 	RET
 
 // func listNEONF32(args *call)
@@ -7914,22 +7914,24 @@ TEXT ·listNEONF32(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R0
 	MOVD args+0(FP), R1
 
-next1487:
+next1503:
 	MOVD call_bytes+0(R1), R2
 	MOVD call_kind+0(R1), R3
 	MOVD call_dst+0(R1), R4
 	MOVD $0, R5
 	TST R2, R2
-	BEQ done1488
-	CMP $7, R3
-	BGE skip1489
-	CMP $3, R3
-	BGE skip1490
+	BEQ done1504
+	CMP $8, R3
+	BGE skip1505
+	CMP $4, R3
+	BGE skip1506
+	CMP $2, R3
+	BGE skip1507
 	CMP $1, R3
-	BGE skip1491
+	BGE skip1508
 	MOVD call_args+0(R1), R3
 
-along1492:
+along1509:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -7940,16 +7942,14 @@ along1492:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1492
+	BLT along1509
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1491:
-	CMP $2, R3
-	BGE skip1493
+skip1508:
 	MOVD call_args+0(R1), R3
 
-along1494:
+along1510:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -7960,14 +7960,16 @@ along1494:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1494
+	BLT along1510
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1493:
+skip1507:
+	CMP $3, R3
+	BGE skip1511
 	MOVD call_args+0(R1), R3
 
-along1495:
+along1512:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -7977,19 +7979,15 @@ along1495:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1495
+	BLT along1512
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1490:
-	CMP $5, R3
-	BGE skip1496
-	CMP $4, R3
-	BGE skip1497
+skip1511:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1498:
+along1513:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8002,15 +8000,19 @@ along1498:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1498
+	BLT along1513
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1497:
+skip1506:
+	CMP $6, R3
+	BGE skip1514
+	CMP $5, R3
+	BGE skip1515
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1499:
+along1516:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8023,17 +8025,15 @@ along1499:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1499
+	BLT along1516
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1496:
-	CMP $6, R3
-	BGE skip1500
+skip1515:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1501:
+along1517:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8046,15 +8046,17 @@ along1501:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1501
+	BLT along1517
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1500:
+skip1514:
+	CMP $7, R3
+	BGE skip1518
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1502:
+along1519:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8067,19 +8069,15 @@ along1502:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1502
+	BLT along1519
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1489:
-	CMP $10, R3
-	BGE skip1503
-	CMP $8, R3
-	BGE skip1504
+skip1518:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1505:
+along1520:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8109,17 +8107,21 @@ along1505:
 	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1505
+	BLT along1520
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1504:
+skip1505:
+	CMP $12, R3
+	BGE skip1521
+	CMP $10, R3
+	BGE skip1522
 	CMP $9, R3
-	BGE skip1506
+	BGE skip1523
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1507:
+along1524:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8140,15 +8142,15 @@ along1507:
 	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1507
+	BLT along1524
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1506:
+skip1523:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1508:
+along1525:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8165,19 +8167,17 @@ along1508:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1508
+	BLT along1525
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1503:
-	CMP $12, R3
-	BGE skip1509
+skip1522:
 	CMP $11, R3
-	BGE skip1510
+	BGE skip1526
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1511:
+along1527:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8196,15 +8196,15 @@ along1511:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1511
+	BLT along1527
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1510:
+skip1526:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1512:
+along1528:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -8223,18 +8223,20 @@ along1512:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1512
+	BLT along1528
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1509:
+skip1521:
+	CMP $14, R3
+	BGE skip1529
 	CMP $13, R3
-	BGE skip1513
+	BGE skip1530
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 	MOVD call_args+16(R1), R7
 
-along1514:
+along1531:
 	ADD R5<<0, R3, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
@@ -8253,14 +8255,14 @@ along1514:
 	FSTPQ (F0, F1), 0(R8)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1514
+	BLT along1531
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-skip1513:
+skip1530:
 	MOVD call_args+0(R1), R3
 
-along1515:
+along1532:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -8268,19 +8270,75 @@ along1515:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1515
+	BLT along1532
 	ADD $48, R1, R1
-	B next1487
+	B next1503
 
-done1488:
+skip1529:
+	CMP $15, R3
+	BGE skip1533
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+	MOVD call_args+16(R1), R7
+
+along1534:
+	ADD R5<<0, R3, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R5<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R5<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	ADD R5<<0, R4, R8
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1534
+	ADD $48, R1, R1
+	B next1503
+
+skip1533:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+	MOVD call_args+16(R1), R7
+
+along1535:
+	ADD R5<<0, R3, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R5<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R5<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	ADD R5<<0, R4, R8
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1535
+	ADD $48, R1, R1
+	B next1503
+
+done1504:
 	RET
 
 // func negNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·negNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1516
+	B loads1536
 
-start1517:
+start1537:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8288,31 +8346,31 @@ start1517:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1520
+	BLT rest1540
 
-whole1518:
+whole1538:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1519:
+compute1539:
 	FMOVQ 2592(R0), F2
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $4, R2
-	BLT last1521
+	BLT last1541
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1518
+	BGE whole1538
 
-rest1520:
+rest1540:
 	TST R2, R2
-	BEQ done1522
+	BEQ done1542
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8350,9 +8408,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1519
+	B compute1539
 
-last1521:
+last1541:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8373,19 +8431,19 @@ piece6:
 
 piece7:
 
-done1522:
+done1542:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1516:
-	B start1517
+loads1536:
+	B start1537
 
 // func absNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·absNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1523
+	B loads1543
 
-start1524:
+start1544:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8393,31 +8451,31 @@ start1524:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1527
+	BLT rest1547
 
-whole1525:
+whole1545:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1526:
+compute1546:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
 	CMP $4, R2
-	BLT last1528
+	BLT last1548
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1525
+	BGE whole1545
 
-rest1527:
+rest1547:
 	TST R2, R2
-	BEQ done1529
+	BEQ done1549
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8455,9 +8513,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1526
+	B compute1546
 
-last1528:
+last1548:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8478,19 +8536,19 @@ piece6:
 
 piece7:
 
-done1529:
+done1549:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1523:
-	B start1524
+loads1543:
+	B start1544
 
 // func signNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·signNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1530
+	B loads1550
 
-start1531:
+start1551:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8498,16 +8556,16 @@ start1531:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1534
+	BLT rest1554
 
-whole1532:
+whole1552:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1533:
+compute1553:
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
@@ -8526,17 +8584,17 @@ compute1533:
 	VBSL V6.B16, V0.B16, V3.B16
 	VBSL V4.B16, V1.B16, V2.B16
 	CMP $4, R2
-	BLT last1535
+	BLT last1555
 	ADD R3<<0, R1, R7
 	FSTPQ (F3, F2), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1532
+	BGE whole1552
 
-rest1534:
+rest1554:
 	TST R2, R2
-	BEQ done1536
+	BEQ done1556
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8574,9 +8632,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1533
+	B compute1553
 
-last1535:
+last1555:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8597,19 +8655,19 @@ piece6:
 
 piece7:
 
-done1536:
+done1556:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1530:
-	B start1531
+loads1550:
+	B start1551
 
 // func sqrtNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sqrtNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1537
+	B loads1557
 
-start1538:
+start1558:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8617,30 +8675,30 @@ start1538:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1541
+	BLT rest1561
 
-whole1539:
+whole1559:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1540:
+compute1560:
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
 	CMP $4, R2
-	BLT last1542
+	BLT last1562
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1539
+	BGE whole1559
 
-rest1541:
+rest1561:
 	TST R2, R2
-	BEQ done1543
+	BEQ done1563
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8678,9 +8736,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1540
+	B compute1560
 
-last1542:
+last1562:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8701,19 +8759,19 @@ piece6:
 
 piece7:
 
-done1543:
+done1563:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1537:
-	B start1538
+loads1557:
+	B start1558
 
 // func expNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·expNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1544
+	B loads1564
 
-start1545:
+start1565:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8721,16 +8779,16 @@ start1545:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1548
+	BLT rest1568
 
-whole1546:
+whole1566:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1547:
+compute1567:
 	WORD $0x6ee0e462 // fcmgt v2.2d, v3.2d, v0.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	WORD $0x6ee0e465 // fcmgt v5.2d, v3.2d, v0.2d
@@ -8829,17 +8887,17 @@ compute1547:
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dc81 // fmul v1.2d, v4.2d, v1.2d
 	CMP $4, R2
-	BLT last1549
+	BLT last1569
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1546
+	BGE whole1566
 
-rest1548:
+rest1568:
 	TST R2, R2
-	BEQ done1550
+	BEQ done1570
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -8877,9 +8935,9 @@ piece4:
 piece1:
 	VBIT V4.B16, V5.B16, V0.B16
 	VBIT V2.B16, V8.B16, V1.B16
-	B compute1547
+	B compute1567
 
-last1549:
+last1569:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -8900,25 +8958,25 @@ piece6:
 
 piece7:
 
-done1550:
+done1570:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1544:
+loads1564:
 	FMOVQ 2864(R0), F3
 	FMOVQ 2880(R0), F6
 	FMOVQ 2896(R0), F7
 	FMOVQ 2912(R0), F9
 	FMOVQ 2928(R0), F10
 	FMOVQ 2944(R0), F11
-	B start1545
+	B start1565
 
 // func expm1NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·expm1NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1551
+	B loads1571
 
-start1552:
+start1572:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -8926,16 +8984,16 @@ start1552:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1555
+	BLT rest1575
 
-whole1553:
+whole1573:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1554:
+compute1574:
 	FMOVQ 2960(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9035,17 +9093,17 @@ compute1554:
 	VORR V0.B16, V12.B16, V0.B16
 	VORR V1.B16, V11.B16, V1.B16
 	CMP $4, R2
-	BLT last1556
+	BLT last1576
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1553
+	BGE whole1573
 
-rest1555:
+rest1575:
 	TST R2, R2
-	BEQ done1557
+	BEQ done1577
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9083,9 +9141,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1554
+	B compute1574
 
-last1556:
+last1576:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9106,25 +9164,25 @@ piece6:
 
 piece7:
 
-done1557:
+done1577:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1551:
+loads1571:
 	FMOVQ 3008(R0), F4
 	FMOVQ 2896(R0), F6
 	FMOVQ 2912(R0), F8
 	FMOVQ 2928(R0), F9
 	FMOVQ 2944(R0), F10
 	FMOVQ 2656(R0), F13
-	B start1552
+	B start1572
 
 // func logNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·logNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1558
+	B loads1578
 
-start1559:
+start1579:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9132,16 +9190,16 @@ start1559:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1562
+	BLT rest1582
 
-whole1560:
+whole1580:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1561:
+compute1581:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9235,17 +9293,17 @@ compute1561:
 	VFMLA V6.D2, V2.D2, V0.D2
 	VFMLA V6.D2, V3.D2, V1.D2
 	CMP $4, R2
-	BLT last1563
+	BLT last1583
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1560
+	BGE whole1580
 
-rest1562:
+rest1582:
 	TST R2, R2
-	BEQ done1564
+	BEQ done1584
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9283,9 +9341,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1561
+	B compute1581
 
-last1563:
+last1583:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9306,25 +9364,25 @@ piece6:
 
 piece7:
 
-done1564:
+done1584:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1558:
+loads1578:
 	FMOVQ 3232(R0), F4
 	FMOVQ 3248(R0), F5
 	FMOVQ 2640(R0), F7
 	FMOVQ 3264(R0), F8
 	FMOVQ 3280(R0), F14
 	FMOVQ 3296(R0), F17
-	B start1559
+	B start1579
 
 // func log1pNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·log1pNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1565
+	B loads1585
 
-start1566:
+start1586:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9332,16 +9390,16 @@ start1566:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1569
+	BLT rest1589
 
-whole1567:
+whole1587:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1568:
+compute1588:
 	FMOVQ 3312(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9450,17 +9508,17 @@ compute1568:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $4, R2
-	BLT last1570
+	BLT last1590
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1567
+	BGE whole1587
 
-rest1569:
+rest1589:
 	TST R2, R2
-	BEQ done1571
+	BEQ done1591
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9498,9 +9556,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1568
+	B compute1588
 
-last1570:
+last1590:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9521,25 +9579,25 @@ piece6:
 
 piece7:
 
-done1571:
+done1591:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1565:
+loads1585:
 	FMOVQ 2640(R0), F4
 	FMOVQ 3232(R0), F9
 	FMOVQ 3248(R0), F10
 	FMOVQ 3264(R0), F12
 	FMOVQ 3280(R0), F18
 	FMOVQ 3296(R0), F21
-	B start1566
+	B start1586
 
 // func sinNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sinNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1572
+	B loads1592
 
-start1573:
+start1593:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9547,16 +9605,16 @@ start1573:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1576
+	BLT rest1596
 
-whole1574:
+whole1594:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1575:
+compute1595:
 	FMOVQ 3328(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9687,17 +9745,17 @@ compute1575:
 	VEOR V0.B16, V2.B16, V0.B16
 	VEOR V1.B16, V3.B16, V1.B16
 	CMP $4, R2
-	BLT last1577
+	BLT last1597
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1574
+	BGE whole1594
 
-rest1576:
+rest1596:
 	TST R2, R2
-	BEQ done1578
+	BEQ done1598
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9735,9 +9793,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1575
+	B compute1595
 
-last1577:
+last1597:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9758,25 +9816,25 @@ piece6:
 
 piece7:
 
-done1578:
+done1598:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1572:
+loads1592:
 	FMOVQ 2896(R0), F5
 	FMOVQ 3520(R0), F7
 	FMOVQ 3536(R0), F10
 	FMOVQ 3552(R0), F11
 	FMOVQ 3568(R0), F12
 	FMOVQ 3584(R0), F16
-	B start1573
+	B start1593
 
 // func cosNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·cosNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1579
+	B loads1599
 
-start1580:
+start1600:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -9784,16 +9842,16 @@ start1580:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1583
+	BLT rest1603
 
-whole1581:
+whole1601:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1582:
+compute1602:
 	FMOVQ 3328(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -9916,17 +9974,17 @@ compute1582:
 	VEOR V0.B16, V12.B16, V0.B16
 	VEOR V1.B16, V11.B16, V1.B16
 	CMP $4, R2
-	BLT last1584
+	BLT last1604
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1581
+	BGE whole1601
 
-rest1583:
+rest1603:
 	TST R2, R2
-	BEQ done1585
+	BEQ done1605
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -9964,9 +10022,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V6.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1582
+	B compute1602
 
-last1584:
+last1604:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -9987,25 +10045,25 @@ piece6:
 
 piece7:
 
-done1585:
+done1605:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1579:
+loads1599:
 	FMOVQ 2896(R0), F4
 	FMOVQ 3520(R0), F5
 	FMOVQ 3536(R0), F8
 	FMOVQ 3552(R0), F9
 	FMOVQ 3568(R0), F10
 	FMOVQ 3584(R0), F14
-	B start1580
+	B start1600
 
 // func tanhNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·tanhNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1586
+	B loads1606
 
-start1587:
+start1607:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10013,16 +10071,16 @@ start1587:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1590
+	BLT rest1610
 
-whole1588:
+whole1608:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1589:
+compute1609:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -10121,17 +10179,17 @@ compute1589:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1591
+	BLT last1611
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1588
+	BGE whole1608
 
-rest1590:
+rest1610:
 	TST R2, R2
-	BEQ done1592
+	BEQ done1612
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10169,9 +10227,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V5.B16, V0.B16
 	VBIT V2.B16, V7.B16, V1.B16
-	B compute1589
+	B compute1609
 
-last1591:
+last1611:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10192,25 +10250,25 @@ piece6:
 
 piece7:
 
-done1592:
+done1612:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1586:
+loads1606:
 	FMOVQ 3600(R0), F4
 	FMOVQ 3008(R0), F6
 	FMOVQ 2896(R0), F9
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1587
+	B start1607
 
 // func sech2NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sech2NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1593
+	B loads1613
 
-start1594:
+start1614:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10218,16 +10276,16 @@ start1594:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1597
+	BLT rest1617
 
-whole1595:
+whole1615:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1596:
+compute1616:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -10344,17 +10402,17 @@ compute1596:
 	WORD $0x6e69fc00 // fdiv v0.2d, v0.2d, v9.2d
 	WORD $0x6e66fc21 // fdiv v1.2d, v1.2d, v6.2d
 	CMP $4, R2
-	BLT last1598
+	BLT last1618
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1595
+	BGE whole1615
 
-rest1597:
+rest1617:
 	TST R2, R2
-	BEQ done1599
+	BEQ done1619
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10392,9 +10450,9 @@ piece4:
 piece1:
 	VBIT V5.B16, V6.B16, V0.B16
 	VBIT V2.B16, V9.B16, V1.B16
-	B compute1596
+	B compute1616
 
-last1598:
+last1618:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10415,25 +10473,25 @@ piece6:
 
 piece7:
 
-done1599:
+done1619:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1593:
+loads1613:
 	FMOVQ 3600(R0), F3
 	FMOVQ 2864(R0), F4
 	FMOVQ 2880(R0), F7
 	FMOVQ 2896(R0), F8
 	FMOVQ 2912(R0), F10
 	FMOVQ 2928(R0), F11
-	B start1594
+	B start1614
 
 // func sigmoidNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·sigmoidNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1600
+	B loads1620
 
-start1601:
+start1621:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10441,16 +10499,16 @@ start1601:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1604
+	BLT rest1624
 
-whole1602:
+whole1622:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1603:
+compute1623:
 	FMOVQ 2592(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -10563,17 +10621,17 @@ compute1603:
 	WORD $0x6e63fc00 // fdiv v0.2d, v0.2d, v3.2d
 	WORD $0x6e62fc21 // fdiv v1.2d, v1.2d, v2.2d
 	CMP $4, R2
-	BLT last1605
+	BLT last1625
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1602
+	BGE whole1622
 
-rest1604:
+rest1624:
 	TST R2, R2
-	BEQ done1606
+	BEQ done1626
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10611,9 +10669,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1603
+	B compute1623
 
-last1605:
+last1625:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10634,25 +10692,25 @@ piece6:
 
 piece7:
 
-done1606:
+done1626:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1600:
+loads1620:
 	FMOVQ 2864(R0), F5
 	FMOVQ 2880(R0), F8
 	FMOVQ 2896(R0), F9
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1601
+	B start1621
 
 // func softplusNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·softplusNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1607
+	B loads1627
 
-start1608:
+start1628:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10660,16 +10718,16 @@ start1608:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1611
+	BLT rest1631
 
-whole1609:
+whole1629:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1610:
+compute1630:
 	FMOVQ 2592(R0), F2
 	VORR V2.B16, V0.B16, V3.B16
 	VORR V2.B16, V1.B16, V2.B16
@@ -10870,17 +10928,17 @@ compute1610:
 	WORD $0x4e66d461 // fadd v1.2d, v3.2d, v6.2d
 	WORD $0x4e60d440 // fadd v0.2d, v2.2d, v0.2d
 	CMP $4, R2
-	BLT last1612
+	BLT last1632
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1609
+	BGE whole1629
 
-rest1611:
+rest1631:
 	TST R2, R2
-	BEQ done1613
+	BEQ done1633
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -10918,9 +10976,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1610
+	B compute1630
 
-last1612:
+last1632:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -10941,25 +10999,25 @@ piece6:
 
 piece7:
 
-done1613:
+done1633:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1607:
+loads1627:
 	FMOVQ 2864(R0), F5
 	FMOVQ 2880(R0), F8
 	FMOVQ 2896(R0), F9
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1608
+	B start1628
 
 // func lgammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·lgammaNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1614
+	B loads1634
 
-start1615:
+start1635:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -10967,16 +11025,16 @@ start1615:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1618
+	BLT rest1638
 
-whole1616:
+whole1636:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1617:
+compute1637:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -11269,17 +11327,17 @@ compute1617:
 	VBSL V13.B16, V5.B16, V0.B16
 	VBSL V12.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1619
+	BLT last1639
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1616
+	BGE whole1636
 
-rest1618:
+rest1638:
 	TST R2, R2
-	BEQ done1620
+	BEQ done1640
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -11317,9 +11375,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1617
+	B compute1637
 
-last1619:
+last1639:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -11340,25 +11398,25 @@ piece6:
 
 piece7:
 
-done1620:
+done1640:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1614:
+loads1634:
 	FMOVQ 3232(R0), F6
 	FMOVQ 3248(R0), F7
 	FMOVQ 2640(R0), F9
 	FMOVQ 3264(R0), F10
 	FMOVQ 3280(R0), F16
 	FMOVQ 3296(R0), F19
-	B start1615
+	B start1635
 
 // func digammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·digammaNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1621
+	B loads1641
 
-start1622:
+start1642:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -11366,16 +11424,16 @@ start1622:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1625
+	BLT rest1645
 
-whole1623:
+whole1643:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1624:
+compute1644:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -11657,17 +11715,17 @@ compute1624:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1626
+	BLT last1646
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1623
+	BGE whole1643
 
-rest1625:
+rest1645:
 	TST R2, R2
-	BEQ done1627
+	BEQ done1647
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -11705,9 +11763,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1624
+	B compute1644
 
-last1626:
+last1646:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -11728,25 +11786,25 @@ piece6:
 
 piece7:
 
-done1627:
+done1647:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1621:
+loads1641:
 	FMOVQ 3232(R0), F12
 	FMOVQ 3248(R0), F13
 	FMOVQ 2640(R0), F14
 	FMOVQ 3264(R0), F15
 	FMOVQ 3280(R0), F18
 	FMOVQ 3296(R0), F21
-	B start1622
+	B start1642
 
 // func trigammaNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·trigammaNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1628
+	B loads1648
 
-start1629:
+start1649:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -11754,16 +11812,16 @@ start1629:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1632
+	BLT rest1652
 
-whole1630:
+whole1650:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1631:
+compute1651:
 	FMOVQ 3024(R0), F2
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
@@ -11971,17 +12029,17 @@ compute1631:
 	VBSL V5.B16, V3.B16, V0.B16
 	VBSL V4.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1633
+	BLT last1653
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1630
+	BGE whole1650
 
-rest1632:
+rest1652:
 	TST R2, R2
-	BEQ done1634
+	BEQ done1654
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -12019,9 +12077,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1631
+	B compute1651
 
-last1633:
+last1653:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -12042,25 +12100,25 @@ piece6:
 
 piece7:
 
-done1634:
+done1654:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1628:
+loads1648:
 	FMOVQ 5376(R0), F12
 	FMOVQ 5392(R0), F13
 	FMOVQ 5408(R0), F14
 	FMOVQ 5424(R0), F15
 	FMOVQ 5440(R0), F16
 	FMOVQ 5456(R0), F17
-	B start1629
+	B start1649
 
 // func erfNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·erfNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1635
+	B loads1655
 
-start1636:
+start1656:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -12068,16 +12126,16 @@ start1636:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1639
+	BLT rest1659
 
-whole1637:
+whole1657:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1638:
+compute1658:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -12201,17 +12259,17 @@ compute1638:
 	VORR V0.B16, V3.B16, V0.B16
 	VORR V1.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1640
+	BLT last1660
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1637
+	BGE whole1657
 
-rest1639:
+rest1659:
 	TST R2, R2
-	BEQ done1641
+	BEQ done1661
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -12249,9 +12307,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V6.B16, V1.B16
-	B compute1638
+	B compute1658
 
-last1640:
+last1660:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -12272,24 +12330,24 @@ piece6:
 
 piece7:
 
-done1641:
+done1661:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1635:
+loads1655:
 	FMOVQ 5840(R0), F5
 	FMOVQ 5856(R0), F13
 	FMOVQ 5872(R0), F14
 	FMOVQ 5888(R0), F15
 	FMOVQ 2640(R0), F16
-	B start1636
+	B start1656
 
 // func erfcNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·erfcNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1642
+	B loads1662
 
-start1643:
+start1663:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -12297,16 +12355,16 @@ start1643:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1646
+	BLT rest1666
 
-whole1644:
+whole1664:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1645:
+compute1665:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -12566,17 +12624,17 @@ compute1645:
 	VBSL V3.B16, V5.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1647
+	BLT last1667
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1644
+	BGE whole1664
 
-rest1646:
+rest1666:
 	TST R2, R2
-	BEQ done1648
+	BEQ done1668
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -12614,9 +12672,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1645
+	B compute1665
 
-last1647:
+last1667:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -12637,25 +12695,25 @@ piece6:
 
 piece7:
 
-done1648:
+done1668:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1642:
+loads1662:
 	FMOVQ 2864(R0), F17
 	FMOVQ 2880(R0), F18
 	FMOVQ 2896(R0), F19
 	FMOVQ 2912(R0), F20
 	FMOVQ 2928(R0), F21
 	FMOVQ 2944(R0), F22
-	B start1643
+	B start1663
 
 // func gaussianNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·gaussianNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1649
+	B loads1669
 
-start1650:
+start1670:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -12663,16 +12721,16 @@ start1650:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1653
+	BLT rest1673
 
-whole1651:
+whole1671:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1652:
+compute1672:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c00 // bic v0.16b, v0.16b, v2.16b
 	WORD $0x4e621c21 // bic v1.16b, v1.16b, v2.16b
@@ -12790,17 +12848,17 @@ compute1652:
 	VFMLS V6.D2, V1.D2, V1.D2
 	VFMLS V7.D2, V0.D2, V0.D2
 	CMP $4, R2
-	BLT last1654
+	BLT last1674
 	ADD R3<<0, R1, R7
 	FSTPQ (F1, F0), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1651
+	BGE whole1671
 
-rest1653:
+rest1673:
 	TST R2, R2
-	BEQ done1655
+	BEQ done1675
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -12838,9 +12896,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1652
+	B compute1672
 
-last1654:
+last1674:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -12861,25 +12919,25 @@ piece6:
 
 piece7:
 
-done1655:
+done1675:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1649:
+loads1669:
 	FMOVQ 2864(R0), F8
 	FMOVQ 2880(R0), F9
 	FMOVQ 2896(R0), F10
 	FMOVQ 2912(R0), F11
 	FMOVQ 2928(R0), F12
 	FMOVQ 2944(R0), F13
-	B start1650
+	B start1670
 
 // func logNormalCDFNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·logNormalCDFNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1656
+	B loads1676
 
-start1657:
+start1677:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -12887,16 +12945,16 @@ start1657:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1660
+	BLT rest1680
 
-whole1658:
+whole1678:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1659:
+compute1679:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -13253,17 +13311,17 @@ compute1659:
 	VORR V2.B16, V0.B16, V0.B16
 	VORR V2.B16, V1.B16, V1.B16
 	CMP $4, R2
-	BLT last1661
+	BLT last1681
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1658
+	BGE whole1678
 
-rest1660:
+rest1680:
 	TST R2, R2
-	BEQ done1662
+	BEQ done1682
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -13301,9 +13359,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1659
+	B compute1679
 
-last1661:
+last1681:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -13324,25 +13382,25 @@ piece6:
 
 piece7:
 
-done1662:
+done1682:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1656:
+loads1676:
 	FMOVQ 2864(R0), F15
 	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
 	FMOVQ 2912(R0), F18
 	FMOVQ 2928(R0), F19
 	FMOVQ 2944(R0), F20
-	B start1657
+	B start1677
 
 // func inverseMillsNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·inverseMillsNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1663
+	B loads1683
 
-start1664:
+start1684:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -13350,16 +13408,16 @@ start1664:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1667
+	BLT rest1687
 
-whole1665:
+whole1685:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1666:
+compute1686:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -13618,17 +13676,17 @@ compute1666:
 	VBSL V3.B16, V6.B16, V0.B16
 	VBSL V2.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1668
+	BLT last1688
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1665
+	BGE whole1685
 
-rest1667:
+rest1687:
 	TST R2, R2
-	BEQ done1669
+	BEQ done1689
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -13666,9 +13724,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1666
+	B compute1686
 
-last1668:
+last1688:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -13689,25 +13747,25 @@ piece6:
 
 piece7:
 
-done1669:
+done1689:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1663:
+loads1683:
 	FMOVQ 2864(R0), F15
 	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
 	FMOVQ 2912(R0), F18
 	FMOVQ 2928(R0), F19
 	FMOVQ 2944(R0), F20
-	B start1664
+	B start1684
 
 // func inverseMillsSlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·inverseMillsSlopeNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1670
+	B loads1690
 
-start1671:
+start1691:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -13715,16 +13773,16 @@ start1671:
 	MOVD x+8(FP), R5
 	MOVD z+24(FP), R6
 	CMP $4, R2
-	BLT rest1674
+	BLT rest1694
 
-whole1672:
+whole1692:
 	ADD R3<<0, R6, R7
 	PRFM 0(R7), PLDL1KEEP
 	ADD R3<<0, R5, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
 
-compute1673:
+compute1693:
 	FMOVQ 2592(R0), F2
 	WORD $0x4e621c03 // bic v3.16b, v0.16b, v2.16b
 	WORD $0x4e621c22 // bic v2.16b, v1.16b, v2.16b
@@ -14128,17 +14186,17 @@ compute1673:
 	VEOR V2.B16, V0.B16, V0.B16
 	VEOR V2.B16, V1.B16, V1.B16
 	CMP $4, R2
-	BLT last1675
+	BLT last1695
 	ADD R3<<0, R1, R7
 	FSTPQ (F0, F1), 0(R7)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1672
+	BGE whole1692
 
-rest1674:
+rest1694:
 	TST R2, R2
-	BEQ done1676
+	BEQ done1696
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14176,9 +14234,9 @@ piece4:
 piece1:
 	VBIT V3.B16, V4.B16, V0.B16
 	VBIT V2.B16, V5.B16, V1.B16
-	B compute1673
+	B compute1693
 
-last1675:
+last1695:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14199,25 +14257,25 @@ piece6:
 
 piece7:
 
-done1676:
+done1696:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1670:
+loads1690:
 	FMOVQ 2864(R0), F15
 	FMOVQ 2880(R0), F16
 	FMOVQ 2896(R0), F17
 	FMOVQ 2912(R0), F18
 	FMOVQ 2928(R0), F19
 	FMOVQ 2944(R0), F20
-	B start1671
+	B start1691
 
 // func atan2NEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·atan2NEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1677
+	B loads1697
 
-start1678:
+start1698:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14226,9 +14284,9 @@ start1678:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1681
+	BLT rest1701
 
-whole1679:
+whole1699:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14238,7 +14296,7 @@ whole1679:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1680:
+compute1700:
 	FMOVQ 2592(R0), F4
 	WORD $0x4e641c45 // bic v5.16b, v2.16b, v4.16b
 	WORD $0x4e641c64 // bic v4.16b, v3.16b, v4.16b
@@ -14379,17 +14437,17 @@ compute1680:
 	VORR V0.B16, V2.B16, V0.B16
 	VORR V1.B16, V3.B16, V1.B16
 	CMP $4, R2
-	BLT last1682
+	BLT last1702
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1679
+	BGE whole1699
 
-rest1681:
+rest1701:
 	TST R2, R2
-	BEQ done1683
+	BEQ done1703
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14453,9 +14511,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1680
+	B compute1700
 
-last1682:
+last1702:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14476,19 +14534,19 @@ piece10:
 
 piece11:
 
-done1683:
+done1703:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1677:
-	B start1678
+loads1697:
+	B start1698
 
 // func atan2SlopeNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·atan2SlopeNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1684
+	B loads1704
 
-start1685:
+start1705:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14497,9 +14555,9 @@ start1685:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1688
+	BLT rest1708
 
-whole1686:
+whole1706:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14509,7 +14567,7 @@ whole1686:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1687:
+compute1707:
 	FMOVQ 2592(R0), F4
 	WORD $0x4e641c05 // bic v5.16b, v0.16b, v4.16b
 	WORD $0x4e641c24 // bic v4.16b, v1.16b, v4.16b
@@ -14561,17 +14619,17 @@ compute1687:
 	VBSL V5.B16, V2.B16, V1.B16
 	VBSL V4.B16, V2.B16, V0.B16
 	CMP $4, R2
-	BLT last1689
+	BLT last1709
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1686
+	BGE whole1706
 
-rest1688:
+rest1708:
 	TST R2, R2
-	BEQ done1690
+	BEQ done1710
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14635,9 +14693,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1687
+	B compute1707
 
-last1689:
+last1709:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14658,19 +14716,19 @@ piece10:
 
 piece11:
 
-done1690:
+done1710:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1684:
-	B start1685
+loads1704:
+	B start1705
 
 // func addNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·addNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1691
+	B loads1711
 
-start1692:
+start1712:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14679,9 +14737,9 @@ start1692:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1695
+	BLT rest1715
 
-whole1693:
+whole1713:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14691,21 +14749,21 @@ whole1693:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1694:
+compute1714:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1696
+	BLT last1716
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1693
+	BGE whole1713
 
-rest1695:
+rest1715:
 	TST R2, R2
-	BEQ done1697
+	BEQ done1717
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14769,9 +14827,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1694
+	B compute1714
 
-last1696:
+last1716:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14792,19 +14850,19 @@ piece10:
 
 piece11:
 
-done1697:
+done1717:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1691:
-	B start1692
+loads1711:
+	B start1712
 
 // func subNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·subNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1698
+	B loads1718
 
-start1699:
+start1719:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14813,9 +14871,9 @@ start1699:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1702
+	BLT rest1722
 
-whole1700:
+whole1720:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14825,21 +14883,21 @@ whole1700:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1701:
+compute1721:
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1703
+	BLT last1723
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1700
+	BGE whole1720
 
-rest1702:
+rest1722:
 	TST R2, R2
-	BEQ done1704
+	BEQ done1724
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -14903,9 +14961,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1701
+	B compute1721
 
-last1703:
+last1723:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -14926,19 +14984,19 @@ piece10:
 
 piece11:
 
-done1704:
+done1724:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1698:
-	B start1699
+loads1718:
+	B start1719
 
 // func mulNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·mulNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1705
+	B loads1725
 
-start1706:
+start1726:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -14947,9 +15005,9 @@ start1706:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1709
+	BLT rest1729
 
-whole1707:
+whole1727:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -14959,21 +15017,21 @@ whole1707:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1708:
+compute1728:
 	WORD $0x6e62dc00 // fmul v0.2d, v0.2d, v2.2d
 	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1710
+	BLT last1730
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1707
+	BGE whole1727
 
-rest1709:
+rest1729:
 	TST R2, R2
-	BEQ done1711
+	BEQ done1731
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15037,9 +15095,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1708
+	B compute1728
 
-last1710:
+last1730:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15060,19 +15118,19 @@ piece10:
 
 piece11:
 
-done1711:
+done1731:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1705:
-	B start1706
+loads1725:
+	B start1726
 
 // func divNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·divNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1712
+	B loads1732
 
-start1713:
+start1733:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15081,9 +15139,9 @@ start1713:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1716
+	BLT rest1736
 
-whole1714:
+whole1734:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15093,21 +15151,21 @@ whole1714:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1715:
+compute1735:
 	WORD $0x6e62fc00 // fdiv v0.2d, v0.2d, v2.2d
 	WORD $0x6e63fc21 // fdiv v1.2d, v1.2d, v3.2d
 	CMP $4, R2
-	BLT last1717
+	BLT last1737
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1714
+	BGE whole1734
 
-rest1716:
+rest1736:
 	TST R2, R2
-	BEQ done1718
+	BEQ done1738
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15171,9 +15229,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1715
+	B compute1735
 
-last1717:
+last1737:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15194,19 +15252,19 @@ piece10:
 
 piece11:
 
-done1718:
+done1738:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1712:
-	B start1713
+loads1732:
+	B start1733
 
 // func maximumNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·maximumNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1719
+	B loads1739
 
-start1720:
+start1740:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15215,9 +15273,9 @@ start1720:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1723
+	BLT rest1743
 
-whole1721:
+whole1741:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15227,7 +15285,7 @@ whole1721:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1722:
+compute1742:
 	FMOVQ 2592(R0), F4
 	VEOR V4.B16, V0.B16, V0.B16
 	VEOR V4.B16, V1.B16, V1.B16
@@ -15248,17 +15306,17 @@ compute1722:
 	VEOR V2.B16, V1.B16, V1.B16
 	VEOR V2.B16, V0.B16, V0.B16
 	CMP $4, R2
-	BLT last1724
+	BLT last1744
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1721
+	BGE whole1741
 
-rest1723:
+rest1743:
 	TST R2, R2
-	BEQ done1725
+	BEQ done1745
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15322,9 +15380,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1722
+	B compute1742
 
-last1724:
+last1744:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15345,19 +15403,19 @@ piece10:
 
 piece11:
 
-done1725:
+done1745:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1719:
-	B start1720
+loads1739:
+	B start1740
 
 // func minimumNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·minimumNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1726
+	B loads1746
 
-start1727:
+start1747:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15366,9 +15424,9 @@ start1727:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1730
+	BLT rest1750
 
-whole1728:
+whole1748:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15378,7 +15436,7 @@ whole1728:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1729:
+compute1749:
 	WORD $0x6ee0e444 // fcmgt v4.2d, v2.2d, v0.2d
 	VBSL V2.B16, V0.B16, V4.B16
 	WORD $0x6ee1e465 // fcmgt v5.2d, v3.2d, v1.2d
@@ -15390,17 +15448,17 @@ compute1729:
 	VORR V6.B16, V4.B16, V1.B16
 	VORR V0.B16, V5.B16, V0.B16
 	CMP $4, R2
-	BLT last1731
+	BLT last1751
 	ADD R3<<0, R1, R8
 	FSTPQ (F1, F0), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1728
+	BGE whole1748
 
-rest1730:
+rest1750:
 	TST R2, R2
-	BEQ done1732
+	BEQ done1752
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15464,9 +15522,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1729
+	B compute1749
 
-last1731:
+last1751:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15487,19 +15545,19 @@ piece10:
 
 piece11:
 
-done1732:
+done1752:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1726:
-	B start1727
+loads1746:
+	B start1747
 
 // func lessNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·lessNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1733
+	B loads1753
 
-start1734:
+start1754:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15508,9 +15566,9 @@ start1734:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1737
+	BLT rest1757
 
-whole1735:
+whole1755:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15520,7 +15578,7 @@ whole1735:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1736:
+compute1756:
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	FMOVQ 2640(R0), F2
@@ -15528,17 +15586,17 @@ compute1736:
 	VBSL V3.B16, V2.B16, V0.B16
 	VBSL V3.B16, V2.B16, V1.B16
 	CMP $4, R2
-	BLT last1738
+	BLT last1758
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1735
+	BGE whole1755
 
-rest1737:
+rest1757:
 	TST R2, R2
-	BEQ done1739
+	BEQ done1759
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15602,9 +15660,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1736
+	B compute1756
 
-last1738:
+last1758:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15625,19 +15683,19 @@ piece10:
 
 piece11:
 
-done1739:
+done1759:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1733:
-	B start1734
+loads1753:
+	B start1754
 
 // func chainNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1740
+	B loads1760
 
-start1741:
+start1761:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15646,9 +15704,9 @@ start1741:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1744
+	BLT rest1764
 
-whole1742:
+whole1762:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15658,7 +15716,7 @@ whole1742:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1743:
+compute1763:
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -15668,17 +15726,17 @@ compute1743:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1745
+	BLT last1765
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1742
+	BGE whole1762
 
-rest1744:
+rest1764:
 	TST R2, R2
-	BEQ done1746
+	BEQ done1766
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15742,9 +15800,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1743
+	B compute1763
 
-last1745:
+last1765:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15765,19 +15823,19 @@ piece10:
 
 piece11:
 
-done1746:
+done1766:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1740:
-	B start1741
+loads1760:
+	B start1761
 
 // func chainDivNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainDivNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1747
+	B loads1767
 
-start1748:
+start1768:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15786,9 +15844,9 @@ start1748:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1751
+	BLT rest1771
 
-whole1749:
+whole1769:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15798,7 +15856,7 @@ whole1749:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1750:
+compute1770:
 	WORD $0x6e62fc02 // fdiv v2.2d, v0.2d, v2.2d
 	WORD $0x6e63fc23 // fdiv v3.2d, v1.2d, v3.2d
 	VMOVI $0, V4.B16
@@ -15808,17 +15866,17 @@ compute1750:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1752
+	BLT last1772
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1749
+	BGE whole1769
 
-rest1751:
+rest1771:
 	TST R2, R2
-	BEQ done1753
+	BEQ done1773
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -15882,9 +15940,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1750
+	B compute1770
 
-last1752:
+last1772:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -15905,19 +15963,19 @@ piece10:
 
 piece11:
 
-done1753:
+done1773:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1747:
-	B start1748
+loads1767:
+	B start1768
 
 // func chainBothNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·chainBothNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1754
+	B loads1774
 
-start1755:
+start1775:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -15926,9 +15984,9 @@ start1755:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1758
+	BLT rest1778
 
-whole1756:
+whole1776:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -15938,7 +15996,7 @@ whole1756:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1757:
+compute1777:
 	WORD $0x6e62dc04 // fmul v4.2d, v0.2d, v2.2d
 	WORD $0x6e63dc25 // fmul v5.2d, v1.2d, v3.2d
 	VMOVI $0, V6.B16
@@ -15954,17 +16012,17 @@ compute1757:
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V4.B16, V1.B16
 	CMP $4, R2
-	BLT last1759
+	BLT last1779
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1756
+	BGE whole1776
 
-rest1758:
+rest1778:
 	TST R2, R2
-	BEQ done1760
+	BEQ done1780
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -16028,9 +16086,9 @@ piece8:
 piece5:
 	VBIT V4.B16, V6.B16, V2.B16
 	VBIT V5.B16, V7.B16, V3.B16
-	B compute1757
+	B compute1777
 
-last1759:
+last1779:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -16051,19 +16109,19 @@ piece10:
 
 piece11:
 
-done1760:
+done1780:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1754:
-	B start1755
+loads1774:
+	B start1775
 
 // func whereNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·whereNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1761
+	B loads1781
 
-start1762:
+start1782:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -16072,9 +16130,9 @@ start1762:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1765
+	BLT rest1785
 
-whole1763:
+whole1783:
 	ADD R3<<0, R5, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
@@ -16085,24 +16143,24 @@ whole1763:
 	WORD $0x3cc00104 // ldur q4, [x8, #0]
 	WORD $0x3cc10105 // ldur q5, [x8, #16]
 
-compute1764:
+compute1784:
 	VMOVI $0, V6.B16
 	WORD $0x4e66e400 // fcmeq v0.2d, v0.2d, v6.2d
 	WORD $0x4e66e421 // fcmeq v1.2d, v1.2d, v6.2d
 	VBSL V2.B16, V4.B16, V0.B16
 	VBSL V3.B16, V5.B16, V1.B16
 	CMP $4, R2
-	BLT last1766
+	BLT last1786
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1763
+	BGE whole1783
 
-rest1765:
+rest1785:
 	TST R2, R2
-	BEQ done1767
+	BEQ done1787
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -16192,9 +16250,9 @@ piece12:
 piece9:
 	VBIT V6.B16, V8.B16, V4.B16
 	VBIT V7.B16, V9.B16, V5.B16
-	B compute1764
+	B compute1784
 
-last1766:
+last1786:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -16215,19 +16273,19 @@ piece14:
 
 piece15:
 
-done1767:
+done1787:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1761:
-	B start1762
+loads1781:
+	B start1782
 
 // func weighNEONF64(dst *float64, x *float64, y *float64, z *float64, n int) (outside uint64)
 TEXT ·weighNEONF64(SB), NOSPLIT, $0-48
 	MOVD $constants<>(SB), R0
-	B loads1768
+	B loads1788
 
-start1769:
+start1789:
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
 	MOVD $0, R3
@@ -16236,9 +16294,9 @@ start1769:
 	MOVD y+16(FP), R6
 	MOVD z+24(FP), R7
 	CMP $4, R2
-	BLT rest1772
+	BLT rest1792
 
-whole1770:
+whole1790:
 	ADD R3<<0, R7, R8
 	PRFM 0(R8), PLDL1KEEP
 	ADD R3<<0, R5, R8
@@ -16248,7 +16306,7 @@ whole1770:
 	WORD $0x3cc00102 // ldur q2, [x8, #0]
 	WORD $0x3cc10103 // ldur q3, [x8, #16]
 
-compute1771:
+compute1791:
 	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
 	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
 	WORD $0x6ee0e482 // fcmgt v2.2d, v4.2d, v0.2d
@@ -16349,17 +16407,17 @@ compute1771:
 	WORD $0x6e60dc40 // fmul v0.2d, v2.2d, v0.2d
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	CMP $4, R2
-	BLT last1773
+	BLT last1793
 	ADD R3<<0, R1, R8
 	FSTPQ (F0, F1), 0(R8)
 	SUB $4, R2, R2
 	ADD $32, R3, R3
 	CMP $4, R2
-	BGE whole1770
+	BGE whole1790
 
-rest1772:
+rest1792:
 	TST R2, R2
-	BEQ done1774
+	BEQ done1794
 	FMOVD R2, F0
 	VDUP V0.D[0], V0.D2
 	FMOVQ 2608(R0), F1
@@ -16423,9 +16481,9 @@ piece8:
 piece5:
 	VBIT V5.B16, V12.B16, V2.B16
 	VBIT V8.B16, V13.B16, V3.B16
-	B compute1771
+	B compute1791
 
-last1773:
+last1793:
 	BIC R2->63, R2, R0
 	LSL $3, R0, R0
 	SUB $32, R0, R0
@@ -16446,18 +16504,18 @@ piece10:
 
 piece11:
 
-done1774:
+done1794:
 	MOVD R4, outside+40(FP)
 	RET
 
-loads1768:
+loads1788:
 	FMOVQ 2864(R0), F4
 	FMOVQ 2880(R0), F6
 	FMOVQ 2896(R0), F7
 	FMOVQ 2912(R0), F9
 	FMOVQ 2928(R0), F10
 	FMOVQ 2944(R0), F11
-	B start1769
+	B start1789
 
 // func sumNEONF64(dst *float64, x *float64, n int, runs int)
 TEXT ·sumNEONF64(SB), NOSPLIT, $0-32
@@ -16479,13 +16537,13 @@ TEXT ·sumNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1775:
+loop1795:
 	MOVD R3, R6
 	FMOVQ 592(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $16, R6
-	BLT skip1776
+	BLT skip1796
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -16493,9 +16551,9 @@ loop1775:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $16, R6
-	BLT skip1777
+	BLT skip1797
 
-chunk1778:
+chunk1798:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
@@ -16515,9 +16573,9 @@ chunk1778:
 	ADD $128, R2, R2
 	SUB $16, R6, R6
 	CMP $16, R6
-	BGE chunk1778
+	BGE chunk1798
 
-skip1777:
+skip1797:
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x4e69d4e5 // fadd v5.2d, v7.2d, v9.2d
@@ -16525,11 +16583,11 @@ skip1777:
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 
-skip1776:
+skip1796:
 	CMP $4, R6
-	BLT skip1779
+	BLT skip1799
 
-chunk1780:
+chunk1800:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
@@ -16537,9 +16595,9 @@ chunk1780:
 	ADD $32, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
-	BGE chunk1780
+	BGE chunk1800
 
-skip1779:
+skip1799:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -16574,7 +16632,7 @@ piece1:
 	ADD R6<<3, R2, R2
 	ADD $8, R1, R1
 	SUBS $1, R5
-	BNE loop1775
+	BNE loop1795
 	RET
 
 // func greatestNEONF64(dst *float64, x *float64, n int, runs int)
@@ -16597,13 +16655,13 @@ TEXT ·greatestNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R4, R4
 	MOVD runs+24(FP), R5
 
-loop1781:
+loop1801:
 	MOVD R3, R6
 	FMOVQ 7264(R0), F2
 	VMOV V2.B16, V3.B16
 	VMOV V2.B16, V4.B16
 	CMP $16, R6
-	BLT skip1782
+	BLT skip1802
 	VMOV V2.B16, V5.B16
 	VMOV V2.B16, V6.B16
 	VMOV V2.B16, V7.B16
@@ -16611,9 +16669,9 @@ loop1781:
 	VMOV V2.B16, V9.B16
 	VMOV V2.B16, V10.B16
 	CMP $16, R6
-	BLT skip1783
+	BLT skip1803
 
-chunk1784:
+chunk1804:
 	WORD $0x3cc0004b // ldur q11, [x2, #0]
 	WORD $0x3cc1004c // ldur q12, [x2, #16]
 	FMOVQ 2592(R0), F13
@@ -16677,9 +16735,9 @@ chunk1784:
 	ADD $128, R2, R2
 	SUB $16, R6, R6
 	CMP $16, R6
-	BGE chunk1784
+	BGE chunk1804
 
-skip1783:
+skip1803:
 	WORD $0x6ee3e4ab // fcmgt v11.2d, v5.2d, v3.2d
 	VBSL V5.B16, V3.B16, V11.B16
 	WORD $0x6ee4e4cc // fcmgt v12.2d, v6.2d, v4.2d
@@ -16711,11 +16769,11 @@ skip1783:
 	VORR V9.B16, V7.B16, V3.B16
 	VORR V4.B16, V8.B16, V4.B16
 
-skip1782:
+skip1802:
 	CMP $4, R6
-	BLT skip1785
+	BLT skip1805
 
-chunk1786:
+chunk1806:
 	WORD $0x3cc00045 // ldur q5, [x2, #0]
 	WORD $0x3cc10046 // ldur q6, [x2, #16]
 	FMOVQ 2592(R0), F7
@@ -16734,9 +16792,9 @@ chunk1786:
 	ADD $32, R2, R2
 	SUB $4, R6, R6
 	CMP $4, R6
-	BGE chunk1786
+	BGE chunk1806
 
-skip1785:
+skip1805:
 	TBZ $5, R4, piece2
 	FMOVQ (R2), F5
 	FMOVQ 16(R2), F6
@@ -16792,7 +16850,7 @@ piece1:
 	ADD R6<<3, R2, R2
 	ADD $8, R1, R1
 	SUBS $1, R5
-	BNE loop1781
+	BNE loop1801
 	RET
 
 // func repeatNEONF64(dst *float64, x *float64, n int, runs int)
@@ -16808,21 +16866,21 @@ TEXT ·repeatNEONF64(SB), NOSPLIT, $0-32
 	ADD $32, R3, R3
 	MOVD runs+24(FP), R4
 
-loop1787:
+loop1807:
 	MOVD R2, R5
 	WORD $0xfc400020 // ldur d0, [x1, #0]
 	VDUP V0.D[0], V0.D2
 	CMP $4, R5
-	BLT skip1788
+	BLT skip1808
 
-chunk1789:
+chunk1809:
 	FSTPQ (F0, F0), 0(R0)
 	ADD $32, R0, R0
 	SUB $4, R5, R5
 	CMP $4, R5
-	BGE chunk1789
+	BGE chunk1809
 
-skip1788:
+skip1808:
 	MOVD R0, R6
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
@@ -16839,7 +16897,7 @@ piece3:
 	ADD R5<<3, R0, R0
 	ADD $8, R1, R1
 	SUBS $1, R4
-	BNE loop1787
+	BNE loop1807
 	RET
 
 // func listNEONF64(args *call)
@@ -16847,22 +16905,24 @@ TEXT ·listNEONF64(SB), NOSPLIT, $0-8
 	MOVD $constants<>(SB), R0
 	MOVD args+0(FP), R1
 
-next1790:
+next1810:
 	MOVD call_bytes+0(R1), R2
 	MOVD call_kind+0(R1), R3
 	MOVD call_dst+0(R1), R4
 	MOVD $0, R5
 	TST R2, R2
-	BEQ done1791
-	CMP $7, R3
-	BGE skip1792
-	CMP $3, R3
-	BGE skip1793
+	BEQ done1811
+	CMP $8, R3
+	BGE skip1812
+	CMP $4, R3
+	BGE skip1813
+	CMP $2, R3
+	BGE skip1814
 	CMP $1, R3
-	BGE skip1794
+	BGE skip1815
 	MOVD call_args+0(R1), R3
 
-along1795:
+along1816:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -16873,16 +16933,14 @@ along1795:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1795
+	BLT along1816
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1794:
-	CMP $2, R3
-	BGE skip1796
+skip1815:
 	MOVD call_args+0(R1), R3
 
-along1797:
+along1817:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -16893,14 +16951,16 @@ along1797:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1797
+	BLT along1817
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1796:
+skip1814:
+	CMP $3, R3
+	BGE skip1818
 	MOVD call_args+0(R1), R3
 
-along1798:
+along1819:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -16910,19 +16970,15 @@ along1798:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1798
+	BLT along1819
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1793:
-	CMP $5, R3
-	BGE skip1799
-	CMP $4, R3
-	BGE skip1800
+skip1818:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1801:
+along1820:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -16935,15 +16991,19 @@ along1801:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1801
+	BLT along1820
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1800:
+skip1813:
+	CMP $6, R3
+	BGE skip1821
+	CMP $5, R3
+	BGE skip1822
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1802:
+along1823:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -16956,17 +17016,15 @@ along1802:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1802
+	BLT along1823
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1799:
-	CMP $6, R3
-	BGE skip1803
+skip1822:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1804:
+along1824:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -16979,15 +17037,17 @@ along1804:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1804
+	BLT along1824
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1803:
+skip1821:
+	CMP $7, R3
+	BGE skip1825
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1805:
+along1826:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -17000,19 +17060,15 @@ along1805:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1805
+	BLT along1826
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1792:
-	CMP $10, R3
-	BGE skip1806
-	CMP $8, R3
-	BGE skip1807
+skip1825:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1808:
+along1827:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -17042,17 +17098,21 @@ along1808:
 	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1808
+	BLT along1827
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1807:
+skip1812:
+	CMP $12, R3
+	BGE skip1828
+	CMP $10, R3
+	BGE skip1829
 	CMP $9, R3
-	BGE skip1809
+	BGE skip1830
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1810:
+along1831:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -17073,15 +17133,15 @@ along1810:
 	FSTPQ (F1, F0), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1810
+	BLT along1831
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1809:
+skip1830:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1811:
+along1832:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -17098,19 +17158,17 @@ along1811:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1811
+	BLT along1832
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1806:
-	CMP $12, R3
-	BGE skip1812
+skip1829:
 	CMP $11, R3
-	BGE skip1813
+	BGE skip1833
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1814:
+along1834:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -17129,15 +17187,15 @@ along1814:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1814
+	BLT along1834
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1813:
+skip1833:
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 
-along1815:
+along1835:
 	ADD R5<<0, R3, R7
 	WORD $0x3cc000e0 // ldur q0, [x7, #0]
 	WORD $0x3cc100e1 // ldur q1, [x7, #16]
@@ -17156,18 +17214,20 @@ along1815:
 	FSTPQ (F0, F1), 0(R7)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1815
+	BLT along1835
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1812:
+skip1828:
+	CMP $14, R3
+	BGE skip1836
 	CMP $13, R3
-	BGE skip1816
+	BGE skip1837
 	MOVD call_args+0(R1), R3
 	MOVD call_args+8(R1), R6
 	MOVD call_args+16(R1), R7
 
-along1817:
+along1838:
 	ADD R5<<0, R3, R8
 	WORD $0x3cc00100 // ldur q0, [x8, #0]
 	WORD $0x3cc10101 // ldur q1, [x8, #16]
@@ -17186,14 +17246,14 @@ along1817:
 	FSTPQ (F0, F1), 0(R8)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1817
+	BLT along1838
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-skip1816:
+skip1837:
 	MOVD call_args+0(R1), R3
 
-along1818:
+along1839:
 	ADD R5<<0, R3, R6
 	WORD $0x3cc000c0 // ldur q0, [x6, #0]
 	WORD $0x3cc100c1 // ldur q1, [x6, #16]
@@ -17201,11 +17261,67 @@ along1818:
 	FSTPQ (F0, F1), 0(R6)
 	ADD $32, R5, R5
 	CMP R2, R5
-	BLT along1818
+	BLT along1839
 	ADD $48, R1, R1
-	B next1790
+	B next1810
 
-done1791:
+skip1836:
+	CMP $15, R3
+	BGE skip1840
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+	MOVD call_args+16(R1), R7
+
+along1841:
+	ADD R5<<0, R3, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R5<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R5<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	ADD R5<<0, R4, R8
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1841
+	ADD $48, R1, R1
+	B next1810
+
+skip1840:
+	MOVD call_args+0(R1), R3
+	MOVD call_args+8(R1), R6
+	MOVD call_args+16(R1), R7
+
+along1842:
+	ADD R5<<0, R3, R8
+	WORD $0x3cc00100 // ldur q0, [x8, #0]
+	WORD $0x3cc10101 // ldur q1, [x8, #16]
+	ADD R5<<0, R6, R8
+	WORD $0x3cc00102 // ldur q2, [x8, #0]
+	WORD $0x3cc10103 // ldur q3, [x8, #16]
+	ADD R5<<0, R7, R8
+	WORD $0x3cc00104 // ldur q4, [x8, #0]
+	WORD $0x3cc10105 // ldur q5, [x8, #16]
+	WORD $0x6e64dc42 // fmul v2.2d, v2.2d, v4.2d
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	ADD R5<<0, R4, R8
+	FSTPQ (F0, F1), 0(R8)
+	ADD $32, R5, R5
+	CMP R2, R5
+	BLT along1842
+	ADD $48, R1, R1
+	B next1810
+
+done1811:
 	RET
 
 DATA constants<>+0(SB)/8, $0x8000000080000000

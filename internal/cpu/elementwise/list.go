@@ -8,10 +8,13 @@ import (
 )
 
 // A Call sets Dst to Fn of Args, or under Load copies the first. Its slices are as a [Func]'s, but Dst is whole vectors, and all are on the heap.
+// Under Sub too, Dst may be one of Args.
 type Call[T backend.Number] struct {
-	Fn   backend.Fn
-	Dst  []T
-	Args [3][]T
+	Fn backend.Fn
+	// Product makes the second operand of Add or Sub the product of the last two Args.
+	Product bool
+	Dst     []T
+	Args    [3][]T
 }
 
 // A call is a Call as the list kernel reads it.
@@ -33,6 +36,9 @@ func (t *Table[T]) Bind(calls []Call[T]) (steps []func()) {
 	}
 	for _, c := range calls {
 		if kind := slices.Index(t.listed, c.Fn); kind >= 0 {
+			if c.Product {
+				kind = len(t.listed) + slices.Index([]backend.Fn{backend.Add, backend.Sub}, c.Fn)
+			}
 			at := func(x []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(x)) }
 			list = append(list, call{kind, len(c.Dst) * int(unsafe.Sizeof(c.Dst[0])), at(c.Dst), [...]unsafe.Pointer{at(c.Args[0]), at(c.Args[1]), at(c.Args[2])}})
 			continue

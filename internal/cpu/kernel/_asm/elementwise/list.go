@@ -16,6 +16,12 @@ func listed() []function {
 		unary("load", func(_ vec.Vec, x reg) reg { return x }))
 }
 
+// withProducts are x + y·z and x − y·z. They round twice, as the two calls that each replaces do.
+var withProducts = []function{
+	{arity: 3, apply: func(v vec.Vec, x []reg) reg { return v.Add(x[0], v.Mul(x[1], x[2])) }},
+	{arity: 3, apply: func(v vec.Vec, x []reg) reg { return v.Sub(x[0], v.Mul(x[1], x[2])) }},
+}
+
 // list emits the kernel that makes each of a list of calls, up to one of no bytes.
 func list(v vec.Vec) {
 	call := vec.StructText(v.Name("list"), "call")
@@ -50,7 +56,7 @@ func list(v vec.Vec) {
 		ADDQ(U8(callBytes), call)
 		JMP(next)
 	}
-	choose(0, listed())
+	choose(0, slices.Concat(listed(), withProducts))
 	Label(string(done))
 	vec.Leave()
 }
