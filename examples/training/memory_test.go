@@ -10,6 +10,7 @@ import (
 
 	"github.com/pbnjay/memory"
 
+	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/table"
 )
 
@@ -37,6 +38,15 @@ func TestFitThatIsTooLargeIsRefused(t *testing.T) {
 	for _, m := range []model{gp, local} {
 		if err := m.checkMemory(rows, 1, 0); err == nil || !amount.MatchString(err.Error()) {
 			t.Errorf("%s: got %v", m.name, err)
+		}
+	}
+}
+
+func TestCrossingThatIsTooLargeIsNamed(t *testing.T) {
+	refusal := fmt.Errorf("a factor %w", host.CheckMemory(1e18))
+	for groups, named := range []bool{false, false, true} {
+		if err := withGroups(ols).explain(refusal, data{groups: make([]group, groups)}); strings.Contains(err.Error(), "crossed groups") != named {
+			t.Errorf("%d groups: got %v", groups, err)
 		}
 	}
 }

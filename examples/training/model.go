@@ -9,6 +9,7 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	"github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/cpu/host"
 	"github.com/backsolve/backsolve/internal/saved"
 	"github.com/backsolve/backsolve/internal/table"
 )
@@ -87,6 +88,9 @@ func errConstant(feature string) error {
 func (m model) explain(err error, d data) error {
 	if e, ok := errors.AsType[*separationError](err); ok {
 		return e.explain(m.family, d)
+	}
+	if is[host.MemoryError](err) && len(d.groups) > 1 {
+		return fmt.Errorf("%w; crossed groups take memory in the square of the smaller one's levels, so leave one out of -groups", err)
 	}
 	named := nameCollinear(err, d)
 	switch {

@@ -51,10 +51,15 @@ func Fits(t backend.Type, s []int) error {
 // CheckMemory refuses more bytes than the process may use. Its error starts with "needs", so that the caller can put a subject before it.
 func CheckMemory(bytes float64) error {
 	if c := ceiling(); bytes > c.bytes {
-		return fmt.Errorf("needs %.1f GB, and %s %.1f GB", bytes/1e9, c.owner, c.bytes/1e9)
+		return MemoryError(fmt.Sprintf("needs %.1f GB, and %s %.1f GB", bytes/1e9, c.owner, c.bytes/1e9))
 	}
 	return nil
 }
+
+// A MemoryError is a refusal by CheckMemory.
+type MemoryError string
+
+func (e MemoryError) Error() string { return string(e) }
 
 // Alloc returns an array of arbitrary content, which keeps s as its shape.
 func Alloc(t backend.Type, s []int) (backend.Array, error) {
