@@ -37,7 +37,9 @@ func TestJacobianOfEveryOp(t *testing.T) {
 			if !slices.Equal(matrix.Shape, slices.Concat(w.Shape, want.Shape)) {
 				t.Fatalf("case %d has shape %v, for %v and %v", i, matrix.Shape, w.Shape, want.Shape)
 			}
-			got := w.As(1, len(w.Data)).Times(matrix.As(len(w.Data), len(want.Data))).As(want.Shape...)
+			// For a complex result, such as Eig's, the VJP is Re(wᴴ·J).
+			got := w.As(len(w.Data), 1).Adjoint().Times(matrix.As(len(w.Data), len(want.Data))).As(want.Shape...)
+			got = got.Apply(func(x complex128) complex128 { return complex(real(x), 0) })
 			if miss := got.Minus(want).Largest(); !(miss <= 1e-12*(1+want.Largest())) {
 				t.Errorf("case %d is off by %.3g", i, miss)
 			}
