@@ -196,8 +196,10 @@ func TestTheUnitsOfTheStatesDoNotMatter(t *testing.T) {
 					t.Fatal(typ, kind, err)
 				}
 				worst := 0.0
-				for m, x := range diagonal(units...).Times(want).Times(diagonal(units...)).Members() {
-					worst = max(worst, gap(got.Member([]int{m}), x)/typ.Epsilon())
+				for m, x := range want.Members() {
+					// The error is measured in the first units. X's diagonal is no scale for it, since that can cancel if A is not stable.
+					back := got.Member([]int{m}).Entries(func(i, j int, x complex128) complex128 { return x / (units[i] * units[j]) })
+					worst = max(worst, back.Minus(x).Largest()/x.Largest()/typ.Epsilon())
 				}
 				if limit := map[bool]float64{true: 100, false: 1e4}[strings.HasPrefix(kind, "Discrete")]; !(worst < limit) {
 					t.Errorf("%v %s, in units that span 2^%d: an element is off by %.3g ε", typ, kind, spread, worst)
