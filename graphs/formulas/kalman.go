@@ -54,6 +54,7 @@ func (u update) then(f *ops.Expr) (a, b *ops.Expr) {
 type filtering struct {
 	predicted belief
 	update
+	y          *ops.Expr
 	innovation *ops.Expr // y − H·m
 }
 
@@ -66,7 +67,7 @@ func (s system) filter() filtering {
 	u := newUpdate(covs, h, r)
 	a, b := u.then(s.f)
 	means := recur(s.initial.mean, affine, a, ops.MatMul(b, s.y))
-	return filtering{belief{means, covs}, u, ops.Sub(s.y, ops.MatMul(h, means))}
+	return filtering{belief{means, covs}, u, s.y, ops.Sub(s.y, ops.MatMul(h, means))}
 }
 
 // predictedCovs returns the covariance of each state before its observation.
@@ -149,11 +150,14 @@ func (s system) logLikelihood(f filtering) *ops.Expr {
 }
 
 // updated returns each state after its observation.
+//
+// The shorter m + K·(y − H·m) would round each column of [A m] apart, so a state that y fixes would seem to depend on the rest of δ.
 func (f filtering) updated() belief {
-	return belief{ops.Add(f.predicted.mean, ops.MatMul(f.gain, f.innovation)), conditioned(f.predicted.cov, f.gain, f.h, f.r)}
+	rest := f.predicted.without(f.gain, f.h, f.r)
+	return belief{ops.Add(rest.mean, ops.MatMul(f.gain, f.y)), rest.cov}
 }
 
-// conditioned returns (I − K·H)·P·(I − K·H)ᵀ + K·R·Kᵀ.
-func conditioned(p, gain, h, r *ops.Expr) *ops.Expr {
-	return ops.Add(sandwich(ops.Sub(ops.Identity(p.Type(), p.Dim(-1)), ops.MatMul(gain, h)), p), sandwich(gain, r))
+// without returns the distribution of x − K·y, where y is H·x plus a noise of covariance R.
+func (b belief) without(gain, h, r *ops.Expr) belief {
+	return b.through(ops.Sub(ops.Identity(b.cov.Type(), b.cov.Dim(-1)), ops.MatMul(gain, h)), sandwich(gain, r))
 }

@@ -13,6 +13,7 @@ import "github.com/backsolve/backsolve/ops"
 // positive semidefinite. Any may be singular, so long as that of each observation given the earlier ones is not;
 // otherwise the run fails with an error that names the step or the observed value.
 // The run fails too after an InitialCov so large that rounding would leave fewer than six digits; use Diffuse for that.
+// A long gap can do the same.
 // On a GPU, a stationary start is solved on the CPU.
 type StateSpace struct {
 	Transition     *ops.Expr // F, of shape (..., n, n)
@@ -44,7 +45,7 @@ func (m StateSpace) LogLikelihood(y *ops.Expr) *ops.Expr {
 	f := s.filter()
 	// Only the first few terms of the sum lose digits, so a long series can spare more of them.
 	tolerance := min(digits*float64(y.Dim(-2)*y.Dim(-1)), 1000*digits)
-	return ops.Cast(s.ifAccurate(s.logLikelihood(f), f, max(digits, tolerance)), y.Type())
+	return ops.Cast(s.ifAccurate(s.logLikelihood(f), f, max(digits, tolerance), s.diffuse == 0 && !s.varying()), y.Type())
 }
 
 // Filter returns the mean and covariance of each state, given the observations up to and
@@ -60,7 +61,7 @@ func (m StateSpace) Filter(y *ops.Expr) (mean, cov *ops.Expr) {
 func (m StateSpace) Smooth(y *ops.Expr) (mean, cov *ops.Expr) {
 	s := m.system(y, 0)
 	f := s.filter()
-	return s.moments(s.givenTheSeries(s.smooth(f), f), f, y.Type())
+	return s.moments(s.smooth(f), f, y.Type())
 }
 
 // Forecast returns the mean and covariance of each of the observations that follow y,
@@ -80,7 +81,7 @@ func (m StateSpace) Forecast(y *ops.Expr, steps int) (mean, cov *ops.Expr) {
 func (s system) moments(b belief, f filtering, t ops.Type) (mean, cov *ops.Expr) {
 	// The errors of a few steps add up.
 	deliver := func(x *ops.Expr) *ops.Expr {
-		return moveAxis(ops.Cast(s.ifAccurate(x, f, digits/4), t), 0, len(s.batch))
+		return moveAxis(ops.Cast(s.ifAccurate(x, f, digits/4, false), t), 0, len(s.batch))
 	}
 	return deliver(flat(b.mean)), deliver(symmetric(b.cov))
 }

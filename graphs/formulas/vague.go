@@ -21,18 +21,13 @@ const earlySteps = 100
 //
 // The covariance S of an observation must keep its pivots above ε/tolerance·diag(S) for the same reason. Even where nothing
 // cancels, the gain is off by ε, which Joseph's form turns into an error of ε²·S, so that must be small beside the noise.
-// After the early steps, ε·S must be too. That is stricter than the test of P, and much cheaper, but it needs matrices that do not vary.
-func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Expr {
+//
+// If quick is set, ε·S must be small too after the early steps, and that replaces the test of P there.
+// It is much cheaper, but it needs matrices that do not vary, and it refuses long gaps that do no harm.
+func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64, quick bool) *ops.Expr {
 	p, eps := f.predicted.cov, ops.Float64.Epsilon()
 	if p.Size() == 0 {
 		return x
-	}
-	remedy := "shorten its longest gap, or raise ObservationCov"
-	if s.givenStart {
-		remedy = "make the states whose start is unknown Diffuse, or lower InitialCov to about 10⁶ times the variance of the noise"
-	}
-	why := func(series []int, _ int) string {
-		return "rounding swamps the noise of " + indexed("the series", series) + ", because a state is far less certain than an observation; " + remedy
 	}
 	noise, information := s.scales()
 	n, steps, early := p.Dim(-1), p.Dim(0), p.Dim(0)
@@ -40,11 +35,15 @@ func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Exp
 		return fmt.Sprintf("observed value %d has no noise, and the earlier observations fix it; raise ObservationCov", index[len(index)-1])
 	})
 	if n > 1 {
-		if !s.varying() {
+		errors := ops.DiagEmbed(ops.Diagonal(p))
+		if quick {
 			early = min(steps, earlySteps+n)
+			p, errors = ops.Slice(p, 0, 0, early), ops.Slice(errors, 0, 0, early)
+		} else {
+			p, errors = s.withGaps(f, errors)
 		}
-		shrunk := ops.Mul(ops.Slice(p, 0, 0, early), ops.Shift(ops.Scale(ops.Identity(ops.Float64, n), -eps/tolerance), 1))
-		x = ifDefinite("StateSpace", x, ops.Add(shrunk, ops.DiagEmbed(ops.Scale(s.resolution(information), 0.25))), func(batch []int, _ int) string { return why(batch[1:], 0) })
+		slack := ops.DiagEmbed(ops.Scale(s.resolution(information), 0.25))
+		x = ifDefinite("StateSpace", x, ops.Add(ops.Sub(p, ops.Scale(errors, eps/tolerance)), slack), func(batch []int, _ int) string { return s.swamped(batch[1:], 0) })
 	}
 
 	rounding := ops.Scale(ops.Mul(s.seen, ops.Diagonal(f.cov)), eps/tolerance)
@@ -58,7 +57,40 @@ func (s system) ifAccurate(x *ops.Expr, f filtering, tolerance float64) *ops.Exp
 	if f.cov.Dim(-1) > 1 {
 		faults = ops.Add(faults, ops.Sum(ops.Less(square(ops.Diagonal(f.factor)), rounding), 0, -1))
 	}
-	return ifNone("StateSpace", x, faults, why)
+	return ifNone("StateSpace", x, faults, s.swamped)
+}
+
+// swamped is the reason for refusing a series whose results have too few digits.
+func (s system) swamped(series []int, _ int) string {
+	remedy := "shorten its longest gap, or raise ObservationCov"
+	if s.givenStart {
+		remedy = "make the states whose start is unknown Diffuse, lower InitialCov to about 10⁶ times the variance of the noise, or shorten the longest gap"
+	}
+	return "rounding swamps the noise of " + indexed("the series", series) + ", because a state is far less certain than an observation; " + remedy
+}
+
+// withGaps returns each predicted covariance and a bound on its error, in units of ε, given the error that each step makes.
+//
+// While a value is missing, nothing need damp those errors, so they are carried to the later observations. Their signs differ,
+// so only a share of that sum counts. A late time without an observation gives zeros: padding and forecasts may be of any length.
+func (s system) withGaps(f filtering, own *ops.Expr) (p, errors *ops.Expr) {
+	steps, one := s.seen.Dim(0), constant(s.seen, 1)
+	a, _ := f.then(s.f)
+	missing, observed := perMatrix(ops.Max(ops.Sub(one, s.seen), -1)), perMatrix(ops.Max(s.seen, -1))
+	carried := recur(zerosLike(s.initial.cov), func(before *ops.Expr, at []*ops.Expr) *ops.Expr {
+		return sandwich(at[0], ops.Add(before, at[1]))
+	}, ops.Mul(missing, a), own)
+	early := ops.Less(ops.Literal(count[float64](steps), steps, 1, 1), constant(one, float64(earlySteps+a.Dim(-1))))
+	examined, zero := ops.Maximum(observed, s.timeFirst(early, 2)), constant(one, 0)
+	return ops.Where(examined, f.predicted.cov, zero), ops.Add(ops.Where(examined, own, zero), ops.Where(observed, ops.Scale(carried, 1.0/16), zero))
+}
+
+// relative returns, for each time, the greatest share of one of b's variances that its error is.
+// As in [system.ifAccurate], an error far below the resolution does no harm.
+func (s system) relative(errors *ops.Expr, b belief) *ops.Expr {
+	_, information := s.scales()
+	sizes := ops.Add(ops.Abs(ops.Diagonal(b.cov)), ops.Scale(s.resolution(information), 1e-3))
+	return ops.StopGradient(ops.Max(ops.Div(ops.Abs(errors), sizes), -1))
 }
 
 // foregone counts, for each observed value, the signs that it was known before it was seen. Rounding can hide that from the factorization of S.
