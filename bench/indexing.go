@@ -44,4 +44,3 @@ func randomIndices(x *G.Node, limit int) *G.Node {
 	}
 	return G.Must(backsolve.Input(x.Graph(), "indices", positions))
 }
-

@@ -20,7 +20,7 @@ func TestAnEquationWithoutASolutionIsAStepTooLong(t *testing.T) {
 	loss := G.Must(ops.Build("loss", func(in []*ops.Expr) *ops.Expr {
 		one := ops.Identity(ops.Float64, 1)
 		x := equation.DiscreteRiccati(in[0], ops.Scale(one, 0), one, one)
-		return ops.Sum(ops.Sub(x, ops.Scale(in[0], 2*best/math.Pow(1-best*best, 2))))
+		return ops.Sum(ops.Sub(x, ops.Scale(in[0], 2*best/((1-best*best)*(1-best*best)))))
 	}, a))
 	if _, err := fit.Minimize(t.Context(), loss, G.Nodes{a}, fit.Config{}); err != nil || math.Abs(value[0]-best) > 1e-6 {
 		t.Errorf("got %v and error %v", value[0], err)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/optimize/functions"
 	G "gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
 
@@ -148,7 +149,7 @@ func TestEndingEarlyLeavesTheBestPoint(t *testing.T) {
 		loss, params := lossOf(x, rosenbrock)
 		var losses []float64
 		result, err := fit.Minimize(ctx, loss, params, fit.Config{MaxSteps: 8, Progress: func(step int, loss float64) {
-			near(t, "the step and its loss", []float64{float64(step), loss}, []float64{float64(len(losses)), 100*math.Pow(x[1]-x[0]*x[0], 2) + math.Pow(x[0]-1, 2)}, 1e-12)
+			near(t, "the step and its loss", []float64{float64(step), loss}, []float64{float64(len(losses)), functions.ExtendedRosenbrock{}.Func(x)}, 1e-12)
 			if losses = append(losses, loss); step == cancelAt {
 				cancel()
 			}

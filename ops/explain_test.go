@@ -61,7 +61,9 @@ func TestAfterRunsItsChecksForAValueAndForItsGradient(t *testing.T) {
 		"value":    func(checked, _ *ops.Expr) *ops.Expr { return checked },
 		"gradient": func(checked, x *ops.Expr) *ops.Expr { return vjp.Grad(ops.Sum(ops.Scale(checked, 3)), x)[0] },
 	} {
-		f := ops.Compile("F", func(in exprs) exprs { return exprs{result(ops.After(in[0], cholesky.Factor(in[0].As(2, 1, 1))), in[0])} })
+		f := ops.Compile("F", func(in exprs) exprs {
+			return exprs{result(ops.After(in[0], cholesky.Factor(in[0].As(2, 1, 1))), in[0])}
+		})
 		if got := must(f.Call(repeated(3, 2)))[0].Float64s(); !slices.Equal(got, []float64{3, 3}) {
 			t.Errorf("the %s is %v", name, got)
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -43,15 +44,15 @@ func shared[T comparable](g group, values []T) []T {
 // describeGroups says how they lie, since labels that start again look like a crossing.
 func describeGroups(out io.Writer, d data) {
 	for i, g := range d.groups {
-		relation := ""
+		parts := []string{fmt.Sprintf("%s is a group of %d levels", g.name, g.count)}
 		for j, other := range d.groups {
 			if j != i && shared(g, other.levels) != nil {
-				relation += fmt.Sprintf(", nested in %s", other.name)
+				parts = append(parts, "nested in "+other.name)
 			} else if j < i && shared(other, g.levels) == nil {
-				relation += fmt.Sprintf(", crossed with %s", other.name)
+				parts = append(parts, "crossed with "+other.name)
 			}
 		}
-		sayf(out, "%s is a group of %d levels%s", g.name, g.count, relation)
+		sayf(out, "%s", strings.Join(parts, ", "))
 	}
 }
 

@@ -78,7 +78,7 @@ func outside(condition func(x []float64) bool, loss lossFunc) lossFunc {
 
 func TestFindsTheMinimum(t *testing.T) {
 	usual, ones := []float64{-1.2, 1}, []float64{1, 1}
-	variances := components("", 0, 1.2, 0.4, 0.6).loss
+	variances := components("", 1.2, 0.4, 0.6).loss
 	deviations := []float64{math.Log(1.2), math.Log(0.4), math.Log(0.6)}
 	for _, c := range []struct {
 		problem
@@ -127,7 +127,7 @@ func TestFindsTheMinimum(t *testing.T) {
 
 // A deviation's logarithm has a line on one side of its minimum, and on the other a plateau, where the slope underflows.
 func TestLogScalesFromAnyStart(t *testing.T) {
-	p, random := components("", 0, 1.2, 0.4, 0.6), rand.New(rand.NewPCG(1, 2))
+	p, random := components("", 1.2, 0.4, 0.6), rand.New(rand.NewPCG(1, 2))
 	want := p.minimize(double).Loss
 	for range 200 {
 		p.start = []float64{5 * random.NormFloat64(), 40 * random.NormFloat64(), 40 * random.NormFloat64()}
@@ -142,15 +142,15 @@ func TestLeavesASaddle(t *testing.T) {
 		"a maximum": separable(func(x float64) (float64, float64) { return 1 + math.Cos(x), -math.Sin(x) }),
 		"a deviation": func(x, grad []float64) float64 {
 			grad[0], grad[1] = 4*x[0]*(x[0]*x[0]-1), 2*(x[1]-3)
-			return math.Pow(x[0]*x[0]-1, 2) + math.Pow(x[1]-3, 2)
+			return square(x[0]*x[0]-1) + square(x[1]-3)
 		},
 		"a product": func(x, grad []float64) float64 {
 			grad[0], grad[1] = 2*(x[0]*x[1]-1)*x[1], 2*(x[0]*x[1]-1)*x[0]
-			return math.Pow(x[0]*x[1]-1, 2)
+			return square(x[0]*x[1] - 1)
 		},
 		"a negative product": func(x, grad []float64) float64 {
 			grad[0], grad[1] = 2*(x[0]*x[1]+1)*x[1], 2*(x[0]*x[1]+1)*x[0]
-			return math.Pow(x[0]*x[1]+1, 2)
+			return square(x[0]*x[1] + 1)
 		},
 	} {
 		if o := (problem{name, loss, []float64{0, 0}}).minimize(double); o.Reason != Converged || o.Loss > 1e-14 {

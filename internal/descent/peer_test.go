@@ -102,7 +102,7 @@ func TestUnitsDoNotMatter(t *testing.T) {
 	standardized := func(z []float64) []float64 { return []float64{z[0], z[1], z[0] * z[0]} }
 	for name, columns := range map[string]func(z []float64) []float64{
 		"raw": func(z []float64) []float64 {
-			return []float64{2000 + 10*z[0], 5e4 + 2e4*z[1], math.Pow(2000+10*z[0], 2)}
+			return []float64{2000 + 10*z[0], 5e4 + 2e4*z[1], square(2000 + 10*z[0])}
 		},
 		"extreme":   func(z []float64) []float64 { return []float64{1e9 * z[0], 1e-9 * z[1], z[0] * z[0]} },
 		"collinear": func(z []float64) []float64 { return append(standardized(z), z[0]-3*z[1], 1) },

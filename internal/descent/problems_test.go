@@ -107,20 +107,22 @@ func regression(name string, seed uint64, logistic bool, rows int, columns func(
 	}, make([]float64, len(x[0]))}
 }
 
+func square(x float64) float64 { return x * x }
+
 // components is the likelihood of a balanced design's mean squares, in the logarithms of its standard deviations.
 // Stratum k has the variance σ₀² + size·σₖ², and the mean square that the given deviations make expected.
-func components(name string, start float64, deviations ...float64) problem {
+func components(name string, deviations ...float64) problem {
 	return problem{name, func(x, grad []float64) (loss float64) {
 		for k, deviation := range deviations {
 			size, degrees := float64(5*k*k), 3000/math.Pow(4, float64(k))+5
 			residual, own := math.Exp(2*x[0]), size*math.Exp(2*x[k])
-			v, square := residual+own, deviations[0]*deviations[0]+size*deviation*math.Abs(deviation)
-			loss += degrees / 2 * (math.Log(v) + square/v)
-			grad[0] += degrees * (1 - square/v) * residual / v
-			grad[k] += degrees * (1 - square/v) * own / v
+			v, meanSquare := residual+own, deviations[0]*deviations[0]+size*deviation*math.Abs(deviation)
+			loss += degrees / 2 * (math.Log(v) + meanSquare/v)
+			grad[0] += degrees * (1 - meanSquare/v) * residual / v
+			grad[k] += degrees * (1 - meanSquare/v) * own / v
 		}
 		return loss
-	}, repeat(len(deviations), start)}
+	}, repeat(len(deviations), 0)}
 }
 
 // slopes is the likelihood of k correlated effects, seen with unit noise in 200 groups, in a Cholesky factor with a log diagonal.
@@ -170,7 +172,7 @@ func likelihoods() []problem {
 	plain := func(n int) func([]float64) []float64 { return func(z []float64) []float64 { return z[:n] } }
 	raw := func(z []float64) []float64 { return []float64{5e4 + 2e4*z[0], 40 + 10*z[1], 1e-3 * z[2], z[3]} }
 	year := func(z []float64) []float64 { return []float64{2000 + 10*z[0], z[1]} }
-	squared := func(z []float64) []float64 { return append(year(z), math.Pow(2000+10*z[0], 2)) }
+	squared := func(z []float64) []float64 { return append(year(z), square(2000+10*z[0])) }
 	extreme := func(z []float64) []float64 { return []float64{1e9 * z[0], 1e-9 * z[1], z[2]} }
 	return []problem{
 		regression("logistic 4", 1, true, 300, plain(3)),
@@ -181,12 +183,12 @@ func likelihoods() []problem {
 		regression("Poisson on the year", 6, false, 300, year),
 		regression("logistic on the year squared", 7, true, 300, squared),
 		regression("Poisson, extreme units", 8, false, 300, extreme),
-		components("components 3", 0, 1.2, 0.4, 0.6),
-		components("components 5", 0, 1.2, 0.3, 0.5, 0.1, 2),
-		components("components, large units", 0, 300, 100, 50, 200),
-		components("components, small units", 0, 3e-3, 1e-3, 5e-4, 2e-3),
-		components("components, one 0", 0, 1.2, 0.4, -0.1, 0.6),
-		components("components, two 0", 0, 1.2, -0.2, 0.4, -0.1),
+		components("components 3", 1.2, 0.4, 0.6),
+		components("components 5", 1.2, 0.3, 0.5, 0.1, 2),
+		components("components, large units", 300, 100, 50, 200),
+		components("components, small units", 3e-3, 1e-3, 5e-4, 2e-3),
+		components("components, one 0", 1.2, 0.4, -0.1, 0.6),
+		components("components, two 0", 1.2, -0.2, 0.4, -0.1),
 		slopes("slopes 3", 1, 2),
 		slopes("slopes 6", 2, 3),
 		slopes("slopes 10", 3, 4),

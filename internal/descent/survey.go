@@ -91,9 +91,11 @@ func (d *descent) survey(enough float64) (direction []float64, lower Point) {
 		if len(b.pairs) == n || bound <= min(enough, 1e-11*max(1, d.size()))/1e8 { // Correlations can hide this factor.
 			measured = true
 			break
-		} else if i == probes {
+		}
+		if i == probes {
 			break
-		} else if probe == nil {
+		}
+		if probe == nil {
 			curvature := 0.0
 			for i, v := range unexplored {
 				curvature += b.diagonal[i] * v * v
