@@ -9,7 +9,9 @@ import (
 
 	G "gorgonia.org/gorgonia"
 
+	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/ops"
 )
 
 func gapOf(steps int) []float64 { return slices.Repeat([]float64{missing}, steps) }
@@ -123,4 +125,19 @@ func TestSmoothingAnIntegratedSeriesThroughAGap(t *testing.T) {
 	for i := range got {
 		expect(t, resultNames[2+i], got[i], want[2+i], 1e-9)
 	}
+}
+
+func TestAModelThatObservesNothingKeepsItsStart(t *testing.T) {
+	g := G.NewGraph()
+	identity := variable(g, []float64{1, 0, 0, 1}, 2, 2)
+	covs := G.Must(ops.Build("Unobserved", func(in []*ops.Expr) *ops.Expr {
+		none := ops.Slice(in[0], 0, 0, 0)
+		model := formulas.StateSpace{
+			Transition: ops.Scale(in[0], 0.5), TransitionCov: ops.Scale(in[0], 3),
+			Observation: none, ObservationCov: ops.Slice(none, 1, 0, 0), Stationary: true,
+		}
+		_, cov := model.Smooth(ops.MatrixTranspose(none))
+		return cov
+	}, identity))
+	expect(t, "the covariances", computed(t, covs)[0], []float64{4, 0, 0, 4, 4, 0, 0, 4}, 1e-14)
 }

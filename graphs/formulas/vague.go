@@ -74,14 +74,14 @@ func (s system) swamped(series []int, _ int) string {
 // While a value is missing, nothing need damp those errors, so they are carried to the later observations. Their signs differ,
 // so only a share of that sum counts. A late time without an observation gives zeros: padding and forecasts may be of any length.
 func (s system) withGaps(f filtering, own *ops.Expr) (p, errors *ops.Expr) {
-	steps, one := s.seen.Dim(0), constant(s.seen, 1)
+	steps, zero, values := s.seen.Dim(0), constant(own, 0), perMatrix(ops.Sum(s.seen, -1))
+	missing, observed := ops.Less(values, constant(own, float64(s.seen.Dim(-1)))), ops.Less(zero, values)
 	a, _ := f.then(s.f)
-	missing, observed := perMatrix(ops.Max(ops.Sub(one, s.seen), -1)), perMatrix(ops.Max(s.seen, -1))
 	carried := recur(zerosLike(s.initial.cov), func(before *ops.Expr, at []*ops.Expr) *ops.Expr {
 		return sandwich(at[0], ops.Add(before, at[1]))
 	}, ops.Mul(missing, a), own)
-	early := ops.Less(ops.Literal(count[float64](steps), steps, 1, 1), constant(one, float64(earlySteps+a.Dim(-1))))
-	examined, zero := ops.Maximum(observed, s.timeFirst(early, 2)), constant(one, 0)
+	early := ops.Less(ops.Literal(count[float64](steps), steps, 1, 1), constant(own, float64(earlySteps+a.Dim(-1))))
+	examined := ops.Maximum(observed, s.timeFirst(early, 2))
 	return ops.Where(examined, f.predicted.cov, zero), ops.Add(ops.Where(examined, own, zero), ops.Where(observed, ops.Scale(carried, 1.0/16), zero))
 }
 
