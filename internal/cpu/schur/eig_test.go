@@ -156,6 +156,33 @@ func TestVectorsThatBalancingSpoils(t *testing.T) {
 	solveAll(t, c, batchOf[float32](ring))[0].check(t, "nearly nilpotent", backend.Float32)
 }
 
+// TestLeftVectorsInAnyUnits scales the rows alone. The greatest value stays well conditioned, and its gradient is its left vector times its right one.
+func TestLeftVectorsInAnyUnits(t *testing.T) {
+	eachType(t, testLeftVectors[float32], testLeftVectors[float64], testLeftVectors[complex64], testLeftVectors[complex128])
+}
+
+func testLeftVectors[T backend.Number](t *testing.T) {
+	rng, epsilon := rand.New(rand.NewPCG(15, 16)), backend.TypeOf[T]().Epsilon()
+	for _, n := range slices.Repeat([]int{2, 3, 6, 12}, *rounds) {
+		members := make([]matrix, 20)
+		for k := range members {
+			units := rng.Perm(n)
+			members[k] = fill(n, func(i, _ int) complex128 {
+				return complex(rng.NormFloat64(), rng.NormFloat64()) * complex(math.Pow(epsilon, float64(units[i]/2*4)/float64(n)), 0)
+			})
+		}
+		for k, s := range solveAll(t, New(kernel.Sets()[0]), batchOf[T](members...)) {
+			w := slices.MaxFunc(s.w, func(x, y complex128) int { return cmp.Compare(cmplx.Abs(x), cmplx.Abs(y)) })
+			row := slices.Index(s.w, w)
+			u := fill(n, func(i, j int) complex128 { return where(j == row, cmplx.Conj(s.u.at(j, i))) })
+			stretched := fill(n, func(i, j int) complex128 { return u.at(i, j) * cmplx.Conj(w) })
+			if ratio := s.a.adjoint().times(u).distance(stretched) / (s.a.adjoint().norm() * u.norm() * epsilon); !(ratio < threshold) {
+				t.Errorf("order %d, member %d: the ratio of the residual is %.3g", n, k, ratio)
+			}
+		}
+	}
+}
+
 // dgeev returns gonum's eigenvalues. For a complex A they are those of [Re A, −Im A; Im A, Re A], which are A's and their conjugates.
 func dgeev(t *testing.T, a matrix, typ backend.Type) (values []complex128) {
 	t.Helper()

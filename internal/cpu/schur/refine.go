@@ -20,11 +20,10 @@ func (p *problem[T]) mayNeedRefining() bool {
 	return slices.Max(p.exponents)-slices.Min(p.exponents) > 2
 }
 
-// refine improves those columns of Z·X whose residual in A is large, given the power of two that T was divided by. It spoils Z, X and X⁻¹.
-// It returns the rows of the blocks whose vectors are still poor.
+// refine improves those right and left vectors whose residual in A is large, given the power of two that T was divided by.
+// It spoils Z, X and X⁻¹. It returns the rows of the blocks whose right vectors are still poor.
 func (p *problem[T]) refine(member, exponent int) (poor []int) {
-	const mostSteps = 4
-	n, a, b, residual := p.n, p.matrix(member), p.z, p.x
+	n, a, b := p.n, p.matrix(member), p.z
 	norm := math.Inf(-1) // is log₂ of the length of A's longest row
 	for i, row := range p.order {
 		if length := logNorm(n, a.From(row, 0)); length > norm {
@@ -35,9 +34,39 @@ func (p *problem[T]) refine(member, exponent int) (poor []int) {
 		}
 	}
 	enough := int(math.Floor(norm)) + 1 + dense.Exponent(p.epsilon) - exponent
+	if !p.wants(inverseAt) {
+		return p.newton(b, p.right, p.left, enough)
+	}
+	// Rows of A in different units spoil the left vectors, as columns do the right ones. They are the right vectors of Aᴴ.
+	inverse, buffer := p.blocked.Scratch(n, n)
+	defer pool.Put(buffer)
+	p.blocked.Copy(n, n, inverse, p.right)
+	poor = p.newton(b, p.right, p.left, enough)
+	p.takeAdjoint(p.left, b, inverse)
+	p.newton(b, p.left, inverse, enough)
+	p.takeAdjoint(p.left)
+	return poor
+}
+
+// takeAdjoint gives D and the values those of Aᴴ, and replaces some matrices with their adjoints.
+func (p *problem[T]) takeAdjoint(matrices ...dense.Mat[T]) {
+	for i := range p.n {
+		p.values[i], p.exponents[i] = cmplx.Conj(p.values[i]), -p.exponents[i]
+	}
+	for _, m := range matrices {
+		p.blocked.Copy(p.n, p.n, p.x, m.Transposed())
+		p.x.Conjugate(p.n, p.n)
+		p.blocked.Copy(p.n, p.n, m, p.x)
+	}
+}
+
+// newton corrects B's vectors, given their inverse, until their relative residuals in A are under 2^enough. It lists those that stay well over it.
+func (p *problem[T]) newton(b, vectors, inverse dense.Mat[T], enough int) (poor []int) {
+	const mostSteps = 4
+	n, residual := p.n, p.x
 	v, buffer := p.blocked.Scratch(n, n)
 	defer pool.Put(buffer)
-	p.blocked.Copy(n, n, v, p.right)
+	p.blocked.Copy(n, n, v, vectors)
 	least := slices.Repeat([]int{math.MaxInt}, n)
 	for step := 0; ; step++ {
 		p.multiply(residual, b, v, 0)
@@ -49,13 +78,13 @@ func (p *problem[T]) refine(member, exponent int) (poor []int) {
 			}
 			if miss := p.magnitude(residual, j) - p.magnitude(v, j); miss < least[j] && least[j] > enough || step == 0 {
 				least[j], again = miss, again || miss > enough
-				p.blocked.Copy(n, width, p.right.From(0, j), v.From(0, j))
+				p.blocked.Copy(n, width, vectors.From(0, j), v.From(0, j))
 			}
 		}
 		if !again || step == mostSteps {
 			break
 		}
-		p.multiply(p.y, p.left, residual, 0)
+		p.multiply(p.y, inverse, residual, 0)
 		p.divideByGaps(p.y)
 		p.multiply(residual, v, p.y, 0)
 		for i := range n {

@@ -9,26 +9,28 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
 )
 
-// invert sets y to X⁻¹, with the exceptions that backend.Eigensolver states, and labels the values.
+// invert sets y to X⁻¹ and labels the values. If any is defective, y has left vectors instead, and zeros in the rows that it returns.
 //
 // Rounding moves a value by up to the noise times its condition number, κ = ‖x‖·‖y‖, and two values tie if
 // each could be the other. A repeated value with a full set of vectors has a moderate κ. A defective one is split by
 // rounding into values whose κ is ε^(−1/2) or more, if its coupling is as large as T. The line is drawn at ε^(−1/4).
-func (p *problem[T]) invert(r noise) {
+func (p *problem[T]) invert(r noise) (lost []int) {
 	n := p.n
 	setIdentity(n, p.y)
 	p.blocked.Substitute(dense.NewTriangle(n, p.x, backend.Upper, backend.Plain), n, p.y, p.workers)
 	if !p.label(r) {
-		return
+		return nil
 	}
 	// Nearly parallel columns spoil all of an inverse, but the left vectors of simple values stand on their own.
 	p.leftVectors(r)
 	p.label(r)
 	for j := range n {
 		if slices.Contains(p.labels[:j], p.labels[j]) || slices.Contains(p.labels[j+1:], p.labels[j]) {
-			scalar.FillNaN(p.y.Row(j, n))
+			clear(p.y.Row(j, n))
+			lost = append(lost, j)
 		}
 	}
+	return lost
 }
 
 // label gives tied values one label, and reports whether any is defective.

@@ -22,12 +22,12 @@ func (p *problem[T]) finishVectors(member int) {
 	}
 	p.eigenvectors(p.t, p.x, p.values, noise)
 	p.multiply(p.right, p.z, p.x, 0)
+	var lost, poor []int
 	if p.wants(inverseAt) || refining {
-		p.invert(noise)
+		lost = p.invert(noise)
 		p.blocked.Copy(n, n, p.x, p.z.Transposed())
 		p.multiply(p.left, p.y, p.x, kernel.ConjB)
 	}
-	var poor []int
 	if refining {
 		poor = p.refine(member, exponent)
 	}
@@ -57,6 +57,9 @@ func (p *problem[T]) finishVectors(member int) {
 		p.scatter(&p.results[vectorsAt], member, p.places[j:j+width], n, 1)
 		if !p.wants(inverseAt) {
 			continue
+		}
+		if slices.Contains(lost, j) || slices.Contains(lost, j+width-1) {
+			divisor = cmplx.NaN()
 		}
 		p.gather(p.left.From(j, 0).Transposed(), width)
 		sign, factor := float64(3-2*width), over(divisor, float64(width)) // For a pair, the row is half the conjugate.
