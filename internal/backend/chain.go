@@ -4,7 +4,7 @@ package backend
 type Chainer interface {
 	// Suits reports whether a link may be in a chain of the given type and number of members.
 	Suits(t Type, members int, l Link) bool
-	// Chain returns the function for c, or nil if that would need too much memory.
+	// Chain returns the function for c, or nil if that would need too much memory, or be slower than the steps on their own.
 	Chain(c *ChainSpec) ChainFunc
 }
 
@@ -36,7 +36,7 @@ type Value struct {
 type Link struct {
 	Routine Routine
 	In, Out []Value
-	// Inner is that of the Over of a [Program].
+	// Inner is as in a [Value], for what the link iterates over: a [Program]'s Over, a [View]'s Shape, or the batch axes of matrices.
 	Inner int
 }
 

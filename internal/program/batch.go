@@ -15,10 +15,18 @@ type network struct {
 	links    []backend.Link // by step; one without a routine cannot be in a chain
 	touching [][]int        // lists, by slot, the steps that write or read it
 	bodies   map[int]*body  // by step
+	isOutput []bool         // by slot
 }
+
+// mostOperands bounds a link other than a loop. Each operand may bring a batch, and trying one takes a look at them all.
+const mostOperands = 64
 
 func newNetwork(p *Program, steps []step) *network {
 	n := &network{Program: p, steps: steps, links: make([]backend.Link, len(steps)), touching: make([][]int, len(p.slots)), bodies: map[int]*body{}}
+	n.isOutput = make([]bool, len(p.slots))
+	for _, slot := range p.outputs {
+		n.isOutput[slot] = true
+	}
 	for i, s := range steps {
 		for _, slot := range slices.Concat(s.operands, s.results) {
 			if slot != none {
@@ -36,7 +44,9 @@ func (n *network) link(i int) (l backend.Link) {
 	var routine backend.Routine
 	switch p := s.primitive.(type) {
 	case formula.Linker:
-		routine = p.Routine(s.term.Spec())
+		if len(s.operands) <= mostOperands {
+			routine = p.Routine(s.term.Spec())
+		}
 	case Repeater:
 		if inside, how, results := p.Loop(); inside != nil {
 			routine, n.bodies[i] = how, &body{newNetwork(inside, slices.Concat(inside.setUp, inside.steps)), results}
@@ -65,6 +75,16 @@ func (n *network) link(i int) (l backend.Link) {
 	return l
 }
 
+// writer returns the step that computes a slot, or false if the slot is an input or a constant.
+func (n *network) writer(slot int) (step int, ok bool) {
+	if slot == none {
+		return 0, false
+	}
+	step = n.touching[slot][0]
+	return step, slices.Contains(n.steps[step].results, slot)
+}
+
+// typeOf returns the type of a step's last result that is needed.
 func (n *network) typeOf(step int) backend.Type {
 	return n.slots[slices.Max(n.steps[step].results)].Type
 }
@@ -75,15 +95,18 @@ type batch struct {
 	chainer backend.Chainer
 	typ     backend.Type
 	members int
-	most    int                  // bounds the elements of a member, unless it is 0
+	most    int                  // bounds the elements of a member; it is 0, for no bound, if a loop began the batch
 	inner   map[int]int          // by slot, as in backend.Value
 	summed  map[int]bool         // by slot, likewise
 	joined  map[int]backend.Link // by step
+	refused map[int]bool         // by step
 	front   []int                // lists the slots whose steps have not been tried
 }
 
+// on returns an empty batch of b's type and size in a network.
 func (b batch) on(n *network) *batch {
-	b.network, b.inner, b.summed, b.joined, b.front = n, map[int]int{}, map[int]bool{}, map[int]backend.Link{}, nil
+	b.network, b.front = n, nil
+	b.inner, b.summed, b.joined, b.refused = map[int]int{}, map[int]bool{}, map[int]backend.Link{}, map[int]bool{}
 	return &b
 }
 
@@ -104,7 +127,7 @@ func (b *batch) spread(try func(step, slot int)) {
 		slot := b.front[0]
 		b.front = b.front[1:]
 		for _, step := range b.touching[slot] {
-			if _, in := b.joined[step]; !in {
+			if _, in := b.joined[step]; !in && !b.refused[step] {
 				try(step, slot)
 			}
 		}
@@ -112,10 +135,16 @@ func (b *batch) spread(try func(step, slot int)) {
 }
 
 // follow has a step join the batch that one of its slots has, if it can.
+// A refusal is final, since that slot already fixes the axes that the step would have to take.
 func (b *batch) follow(step, slot int) bool {
 	l := b.links[step]
 	position := slices.IndexFunc(slices.Concat(l.In, l.Out), func(v backend.Value) bool { return v.ID == slot })
-	return position >= 0 && b.join(step, position, b.inner[slot])
+	if position < 0 { // The step only waits for the slot, or is no link.
+		b.refused[step] = l.Routine == nil
+		return false
+	}
+	b.refused[step] = !b.join(step, position, b.inner[slot])
+	return !b.refused[step]
 }
 
 // join adds a step whose operand, or after those result, at a position has the given inner distance.
@@ -134,20 +163,19 @@ func (b *batch) join(step, position, inner int) bool {
 	return ok && b.admit(step, l)
 }
 
+// admit adds a step as the link l, if that suits a chain and finds the members of each array where the batch has them.
 func (b *batch) admit(step int, l backend.Link) bool {
-	values := slices.Concat(l.In, l.Out)
+	values, inners := slices.Concat(l.In, l.Out), map[int]int{}
 	for _, v := range values {
 		known, ok := b.inner[v.ID]
-		elements := shape.Size(v.Shape)
-		if v.Inner > 0 {
-			elements /= b.members
+		if !ok {
+			known, ok = inners[v.ID] // The link may read an array twice.
 		}
-		if ok && known != v.Inner || b.most > 0 && elements > b.most ||
-			v.ID != none && slices.ContainsFunc(values, func(w backend.Value) bool { return w.ID == v.ID && w.Inner != v.Inner }) {
+		if inners[v.ID] = v.Inner; ok && known != v.Inner && v.ID != none {
 			return false
 		}
 	}
-	if !b.chainer.Suits(b.typ, b.members, l) {
+	if b.tooLarge(l) || !b.chainer.Suits(b.typ, b.members, l) {
 		return false
 	}
 	for _, v := range values {
@@ -156,4 +184,40 @@ func (b *batch) admit(step int, l backend.Link) bool {
 	}
 	b.joined[step] = l
 	return true
+}
+
+// outerGrowth bounds the terms that a member gives to a sum over the batch, in units of its largest operand.
+// A sum of larger outer products is faster as one product of matrices.
+const outerGrowth = 4
+
+// tooLarge weighs l's arrays, and the terms of its sums, which a chain stores and a step on its own does not.
+func (b *batch) tooLarge(l backend.Link) bool {
+	own, shared := 0, 0 // are the most elements that an array has for a member, and for all alike
+	for _, v := range slices.Concat(l.In, l.Out) {
+		if v.Inner > 0 {
+			own = max(own, shape.Size(v.Shape)/b.members)
+		} else {
+			shared = max(shared, shape.Size(v.Shape))
+		}
+	}
+	n := terms(l)
+	if l.Inner > 0 {
+		n /= b.members
+	}
+	if b.most > 0 && (max(own, shared) > b.most || l.Out[0].Summed && n > outerGrowth*own) {
+		return true
+	}
+	return n > max(own, shared, memberElements)
+}
+
+// terms returns the number of elements that a link computes before it sums any, or 0 if it is of a kind that sums none.
+func terms(l backend.Link) int {
+	switch r := l.Routine.(type) {
+	case *backend.Program:
+		return shape.Size(r.Over)
+	case backend.Product:
+		_, rows, cols := shape.Split(r.Shape)
+		return shape.Size(spaceOf(l).over) * rows * cols
+	}
+	return 0
 }

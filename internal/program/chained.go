@@ -25,8 +25,8 @@ func (n *network) replace(groups []*group) *Program {
 			}
 		}
 		for _, slot := range s.operands {
-			if slot != none && slices.Contains(n.steps[n.touching[slot][0]].results, slot) {
-				emit(n.touching[slot][0])
+			if writer, ok := n.writer(slot); ok {
+				emit(writer)
 			}
 		}
 		steps = append(steps, s)
@@ -83,6 +83,7 @@ func (g *group) spec() *backend.ChainSpec {
 	return c
 }
 
+// step returns the one step that stands for g's.
 func (g *group) step() step {
 	var (
 		operands []*formula.Expr
@@ -102,7 +103,7 @@ func (g *group) step() step {
 	c := &chained{g.run, &Nested{compile: func() *Program {
 		slots := slices.Clone(slots)
 		for _, s := range inputs {
-			slots[s].constant = false
+			slots[s].constant = false // The chain's step passes a constant as it does any operand.
 		}
 		return assemble(slots, inputs, outputs, nil, steps)
 	}}}

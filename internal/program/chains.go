@@ -12,6 +12,10 @@ import (
 // memberElements bounds the members of a chain without a loop. Larger ones would not stay in the cache.
 const memberElements = 4096
 
+// A chain holds all its inputs and outputs at once, where its steps may have held a few at a time.
+// That may raise a program's peak by this factor, and by these bytes more.
+const peakGrowth, peakSlack = 2, 4 << 20
+
 // chainedFor returns p with chains in place of the steps that gain by them.
 func (p *Program) chainedFor(chainer backend.Chainer) *Program {
 	if known, ok := p.chained.Load(chainer); ok {
@@ -22,8 +26,9 @@ func (p *Program) chainedFor(chainer backend.Chainer) *Program {
 	for n.barFactorizations(groups) {
 		groups = n.cut(n.batches(chainer))
 	}
+	room := peakGrowth*p.peak + peakSlack
 	for step, g := range groups {
-		if g != nil && step == g.parts[0] && g.gains() {
+		if g != nil && step == g.parts[0] && g.gains() && g.holds() <= room {
 			g.run = chainer.Chain(g.spec())
 		}
 		if g != nil && g.run == nil {
@@ -33,6 +38,9 @@ func (p *Program) chainedFor(chainer backend.Chainer) *Program {
 	q := p
 	if slices.ContainsFunc(groups, func(g *group) bool { return g != nil }) {
 		q = n.replace(groups)
+	}
+	if q.peak > room { // Chains that each fit may hold too much between them.
+		q = p
 	}
 	p.chained.Store(chainer, q)
 	return q
@@ -141,7 +149,7 @@ func (n *network) barFactorizations(groups []*group) (barred bool) {
 		if !n.slots[slot].opaque || len(steps) == 0 {
 			continue
 		}
-		if slices.ContainsFunc(steps, apart) || groups[steps[0]] != nil && (slices.Contains(n.inputs, slot) || slices.Contains(n.outputs, slot)) {
+		if slices.ContainsFunc(steps, apart) || groups[steps[0]] != nil && (slices.Contains(n.inputs, slot) || n.isOutput[slot]) {
 			for _, step := range steps {
 				barred, n.links[step].Routine = true, nil
 			}
@@ -182,6 +190,7 @@ func (n *network) stages(batches []*batch) []int {
 	return stages
 }
 
+// findEnds lists the slots that g reads from other steps, and those that it writes for them or for the caller.
 func (g *group) findEnds(groups []*group) {
 	seen := map[int]bool{none: true}
 	for _, step := range g.parts {
@@ -191,7 +200,7 @@ func (g *group) findEnds(groups []*group) {
 			}
 		}
 		for _, slot := range g.steps[step].results {
-			if slot != none && (slices.Contains(g.Program.outputs, slot) || slices.ContainsFunc(g.touching[slot], func(s int) bool { return groups[s] != g })) {
+			if slot != none && (g.isOutput[slot] || slices.ContainsFunc(g.touching[slot], func(s int) bool { return groups[s] != g })) {
 				g.outputs = append(g.outputs, slot)
 			}
 			seen[slot] = true
@@ -199,8 +208,20 @@ func (g *group) findEnds(groups []*group) {
 	}
 }
 
+// holds returns the bytes of g's inputs and outputs that count towards the program's peak.
+func (g *group) holds() (bytes float64) {
+	for _, slot := range slices.Concat(g.inputs, g.outputs) {
+		if _, computed := g.writer(slot); computed {
+			bytes += float64(g.slots[slot].Bytes())
+		}
+	}
+	return bytes
+}
+
 // gains reports whether g has a loop, or spares a good part of the traffic of its steps, which repays interleaving.
+// Starting a chain, and ending each of its sums, takes as long as small steps do on startBytes.
 func (g *group) gains() bool {
+	const startBytes = 4096
 	size := func(slots ...int) (bytes int) {
 		for _, slot := range slots {
 			if g.inner[slot] > 0 {
@@ -216,5 +237,12 @@ func (g *group) gains() bool {
 		}
 		apart += size(g.steps[step].operands...) + size(g.steps[step].results...)
 	}
-	return len(g.parts) > 1 && 2*apart > 3*(size(g.inputs...)+size(g.outputs...))
+	spared := apart - size(g.inputs...) - size(g.outputs...)
+	start := startBytes
+	for _, slot := range g.outputs {
+		if g.summed[slot] {
+			start += startBytes
+		}
+	}
+	return len(g.parts) > 1 && 3*spared > apart && spared > start
 }

@@ -25,7 +25,9 @@ type Instance struct {
 // On returns an instance of p on env's back ends.
 func (p *Program) On(env *backend.Env) *Instance {
 	if chainer, ok := env.Backend.(backend.Chainer); ok && !p.final {
-		p = p.chainedFor(chainer)
+		if q := p.chainedFor(chainer); q.peak <= p.peak || q.Fits(env.Backend) == nil {
+			p = q
+		}
 	}
 	return &Instance{Program: p, env: backend.Env{Backend: env.Backend, Host: env.Host}}
 }

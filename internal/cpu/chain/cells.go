@@ -11,6 +11,7 @@ type buffer struct {
 	cells int
 	// fixed marks what is the same for every group, and so is computed once.
 	fixed       bool
+	made        int // counts the instructions that were written before it
 	first, last int // are the instructions that first and last use it
 	offset      int
 	home        *buffer // whose place it has, if any
@@ -115,20 +116,4 @@ func newNest(kernelAxes int, over []int, strides ...[]int) nest {
 		n.starts = append(n.starts, starts)
 	}
 	return n
-}
-
-// place gives each buffer its offset, the lowest at which it meets no other that is in use, and returns the cells that all take.
-// The buffers are in the order of their first uses.
-func place(buffers []*buffer, from int) (end int) {
-	var live []*buffer // by offset
-	end = from
-	for _, b := range buffers {
-		live = slices.DeleteFunc(live, func(other *buffer) bool { return other.last < b.first })
-		i := 0
-		for b.offset = from; i < len(live) && b.offset+b.cells > live[i].offset; i++ {
-			b.offset = live[i].offset + live[i].cells
-		}
-		live, end = slices.Insert(live, i, b), max(end, b.offset+b.cells)
-	}
-	return end
 }

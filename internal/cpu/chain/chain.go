@@ -87,5 +87,16 @@ func prepare[T float](r *Routines, c *backend.ChainSpec) backend.ChainFunc {
 		blocks = min(blocks, max(scalar.CeilDiv(all, leastGroups), idleCells*one.calls/one.work))
 	}
 	groups := scalar.CeilDiv(all, blocks)
-	return (&plan[T]{code: lower(m, c, scalar.CeilDiv(all, groups)), groups: groups, sums: r.sums}).run
+	// Steps on their own do shared work once, in full vectors. They take about twice as long for the rest.
+	if groups*one.sharedWork > 2*(all*(one.work-one.sharedWork)+callCells*one.calls) {
+		return nil
+	}
+	p := &plan[T]{code: one, groups: groups, sums: r.sums}
+	if blocks = scalar.CeilDiv(all, groups); blocks > 1 {
+		p.code = lower(m, c, blocks)
+	}
+	if p.cells*m.cell > mostBytes {
+		return nil
+	}
+	return p.run
 }

@@ -7,11 +7,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu"
+	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/loop"
@@ -194,9 +196,88 @@ func (f *fuse) Err() error {
 func TestAContextEndsALongLoop(t *testing.T) {
 	eachSet(t, func(t *testing.T, b *cpu.Backend) {
 		p := newProblem(backend.Float64, 1)
-		final, _ := loop.Repeat(1<<35, func(c exprs) (next, _ exprs) { return exprs{ops.Sin(c[0])}, nil }, exprs{p.input(8)})
-		if _, err := p.run(&fuse{t.Context(), 10}, &spy{Backend: b}, final); !errors.Is(err, context.Canceled) {
-			t.Errorf("got %v", err)
+		var nest func(x exprs, steps ...int) exprs
+		nest = func(x exprs, steps ...int) exprs {
+			if len(steps) == 0 {
+				return exprs{ops.Sin(x[0])}
+			}
+			final, _ := loop.Repeat(steps[0], func(c exprs) (next, _ exprs) { return nest(c, steps[1:]...), nil }, x)
+			return final
+		}
+		x := exprs{p.input(8)}
+		for _, final := range []exprs{nest(x, 1<<35), nest(x, 1000, 1000, 1000, 1000)} {
+			if _, err := p.run(&fuse{t.Context(), 10}, &spy{Backend: b}, final); !errors.Is(err, context.Canceled) {
+				t.Errorf("got %v", err)
+			}
 		}
 	})
+}
+
+func TestGoroutinesShareAChain(t *testing.T) {
+	eachSet(t, func(t *testing.T, b *cpu.Backend) {
+		p := newProblem(backend.Float64, 1)
+		outputs := p.withGradients(solve.Solve(gram(p.input(500, 3, 3)), p.input(3)))
+		shared := program.Compile(p.inputs, outputs)
+		run := func(factor float64) []float64 {
+			x := shared.On(&backend.Env{Backend: b, Host: b})
+			defer x.Close()
+			if err := x.Run(p.arrays(factor)); err != nil {
+				t.Error(err)
+				return nil
+			}
+			return slices.Concat(backend.Slice[float64](x.Output(1)), backend.Slice[float64](x.Output(2)))
+		}
+		var all sync.WaitGroup
+		for factor := 1.0; factor <= 4; factor++ {
+			want := run(factor)
+			all.Go(func() {
+				for range 10 {
+					if !slices.Equal(run(factor), want) {
+						t.Error("a run has seen another's")
+					}
+				}
+			})
+		}
+		all.Wait()
+	})
+}
+
+// TestOddElementsActAsInTheSteps puts each on, below and above the diagonal of the member that the spare lanes repeat.
+func TestOddElementsActAsInTheSteps(t *testing.T) {
+	const members, n = 67, 3
+	for name, write := range map[string]func(a, b *ops.Expr, options ...ops.Option) *ops.Expr{
+		"Cholesky": func(a, b *ops.Expr, o ...ops.Option) *ops.Expr { return ops.Mul(cholesky.Factor(a, o...), b) },
+		"upper": func(a, b *ops.Expr, o ...ops.Option) *ops.Expr {
+			return ops.Mul(cholesky.Factor(a, append(o, ops.Upper)...), b)
+		},
+		"trsm": trsm.Solve,
+		"unit": func(a, b *ops.Expr, o ...ops.Option) *ops.Expr {
+			return trsm.Solve(a, b, append(o, ops.UnitDiagonal, ops.Transpose)...)
+		},
+		"cholesky.Solve": cholesky.Solve,
+		"Solve":          solve.Solve,
+		"Tril":           func(a, b *ops.Expr, _ ...ops.Option) *ops.Expr { return ops.Tril(ops.MatMul(ops.Triu(a, 0), b), 0) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachSet(t, func(t *testing.T, b *cpu.Backend) {
+				for _, options := range [][]ops.Option{nil, {ops.NoCheck}} {
+					p := newProblem(backend.Float64, 1)
+					x := write(p.input(members, n, n), ops.Abs(p.input(members, n, n)), options...)
+					for row := range members * n {
+						p.values[0][row*n+row%n] += 4
+					}
+					outputs, last := append(exprs{x}, p.withGradients(ops.Abs2(x))...), p.values[0][(members-1)*n*n:]
+					for _, odd := range []float64{math.NaN(), math.Inf(1), 0} {
+						for _, at := range []int{n + 1, n, 1} {
+							last[at], odd = odd, last[at]
+							if chains, _ := p.agree(t, b, outputs); len(chains) == 0 {
+								t.Fatal("there is no chain")
+							}
+							last[at], odd = odd, last[at]
+						}
+					}
+				}
+			})
+		})
+	}
 }

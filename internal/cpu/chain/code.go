@@ -17,6 +17,7 @@ type code[T float] struct {
 	cells       int               // of scratch memory
 	fixedCells  int
 	calls, work int // estimate a group's calls of kernels, and the cells that they pass over
+	sharedWork  int // is the part of that work which has no batch, so that each lane of each group repeats it
 }
 
 // An instruction is some calls of kernels.
@@ -36,21 +37,18 @@ type instruction[T float] struct {
 // A lowering writes a code.
 type lowering[T float] struct {
 	*code[T]
-	scope
+	values  map[int]view        // by ID, in the chain or in the loop's body that is being written
+	pending map[int]func() view // loads each input when it is first read, which keeps the scratch memory small
+	known   map[string]view     // lets equal terms be computed once, whichever steps have them
+	keys    []string            // lists those that once has added, in order
 	buffers []*buffer
 	trips   int // is how often the instructions that are being written run
 }
 
-// A scope holds the arrays of a chain, or of a loop's body.
-type scope struct {
-	values  map[int]view
-	pending map[int]func() view // loads each input when it is first read, which keeps the scratch memory small
-	known   map[string]view     // lets equal terms be computed once, whichever steps have them
-}
-
+// lower returns the code for a group of so many blocks.
 func lower[T float](m machine[T], c *backend.ChainSpec, blocks int) *code[T] {
 	l := &lowering[T]{code: &code[T]{machine: m, chain: c, blocks: blocks}, trips: 1}
-	l.scope = scope{map[int]view{}, map[int]func() view{}, map[string]view{}}
+	l.values, l.pending, l.known = map[int]view{}, map[int]func() view{}, map[string]view{}
 	for i, v := range c.Inputs {
 		l.pending[v.ID] = func() view { return l.load(i, v) }
 	}
@@ -76,14 +74,14 @@ func (l *lowering[T]) link(k backend.Link) {
 		l.loop(r, k.In, k.Out)
 		return
 	}
-	in := make([]view, len(k.In))
+	in, work := make([]view, len(k.In)), l.work
 	for i, v := range k.In {
 		in[i] = l.read(v)
 	}
 	var result view
 	switch out := k.Out[0]; r := k.Routine.(type) {
 	case *backend.Program:
-		if len(in) > 0 && k.In[0].Summed {
+		if len(in) > 0 && k.In[0].Summed { // Each lane adds its own parts of the sums.
 			result = l.evaluate(r, in, in[0].shape)
 			break
 		}
@@ -116,7 +114,9 @@ func (l *lowering[T]) link(k backend.Link) {
 	default:
 		panic("a link has a routine of an unknown kind")
 	}
-	l.values[k.Out[0].ID] = result
+	if l.values[k.Out[0].ID] = result; k.Out[0].Inner == 0 && !k.Out[0].Summed {
+		l.sharedWork += l.work - work
+	}
 }
 
 // batchAxes returns the first and the last of the axes of s that make up the batch, or false if no run of axes does.
@@ -131,7 +131,7 @@ func (l *lowering[T]) batchAxes(s []int, inner int) (first, last int, ok bool) {
 	return 0, 0, false
 }
 
-// narrow returns the shape that an array has in a group.
+// narrow returns the shape that an array has in a group. It is flat if the batch is no run of its axes.
 func (l *lowering[T]) narrow(s []int, inner int) []int {
 	if inner == 0 {
 		return s
@@ -171,7 +171,7 @@ func (l *lowering[T]) reshape(x view, s []int) view {
 
 // variable returns a new array, which is written for each group.
 func (l *lowering[T]) variable(s []int) view {
-	l.buffers = append(l.buffers, &buffer{cells: shape.Size(s), first: -1})
+	l.buffers = append(l.buffers, &buffer{cells: shape.Size(s), made: len(l.body), first: -1})
 	return dense(l.buffers[len(l.buffers)-1], s)
 }
 
@@ -194,41 +194,4 @@ func (l *lowering[T]) emit(calls, cells int, bind func(r *runner[T]) func(), vie
 		l.body, l.calls, l.work = append(l.body, in), l.calls+calls*l.trips, l.work+cells*l.trips
 	}
 	return in
-}
-
-// allocate places the buffers. A copy of one that is not used again takes its place instead.
-func (l *lowering[T]) allocate() {
-	var order []*buffer
-	for i, in := range l.body {
-		for _, b := range in.uses {
-			if b.first < 0 && !b.fixed {
-				b.first, order = i, append(order, b)
-			}
-			b.last = max(b.last, i)
-		}
-		for _, inside := range l.body[i+1:][:in.repeats] { // What a loop takes from outside must outlive every step.
-			for _, b := range inside.uses {
-				if b.first >= 0 {
-					b.last = max(b.last, i+in.repeats+1)
-				}
-			}
-		}
-	}
-	for i, in := range l.body {
-		if in.from == nil {
-			continue
-		}
-		if from := in.from.owner(); !from.fixed && from.last == i && in.to.first == i {
-			in.to.home, from.last, from.cells, in.term = from, in.to.last, max(from.cells, in.to.cells), nil
-		}
-	}
-	for _, b := range l.buffers {
-		if b.fixed {
-			b.offset, l.fixedCells = l.fixedCells, l.fixedCells+b.cells
-		}
-	}
-	l.cells = place(slices.DeleteFunc(order, func(b *buffer) bool { return b.home != nil }), l.fixedCells)
-	for _, b := range l.buffers {
-		b.offset = b.owner().offset
-	}
 }

@@ -1,19 +1,17 @@
 package chain
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/backsolve/backsolve/internal/backend"
 )
 
-// looksEvery is the number of steps after which a loop looks whether it should go on.
-const looksEvery = 1024
+// looksEvery is the work, in cells, after which a runner in a loop looks whether it should go on.
+const looksEvery = 1 << 14
 
 // loop takes the group through all the steps of a scan.
 func (l *lowering[T]) loop(how backend.Looping, in, out []backend.Value) {
 	body, operands := how.Body, make([]view, len(in))
-	inside := scope{values: map[int]view{}}
 	for i, v := range in {
 		if v.ID != backend.Unused {
 			operands[i] = l.read(v)
@@ -44,9 +42,8 @@ func (l *lowering[T]) loop(how backend.Looping, in, out []backend.Value) {
 
 	head, clock := new(instruction[T]), new(clock)
 	l.body = append(l.body, head)
-	outside, start := l.scope, len(l.body)
-	inside.known = maps.Clone(outside.known)
-	l.scope, l.trips = inside, l.trips*how.Steps
+	outside, keys, start, work := l.values, len(l.keys), len(l.body), l.work
+	l.values, l.trips = map[int]view{}, l.trips*how.Steps
 	for i, v := range body.Inputs {
 		if l.values[v.ID] = operands[i]; v.ID != backend.Unused && i >= how.Carries && i < how.Carries+how.Sequences {
 			l.values[v.ID] = l.variable(l.shapeOf(v))
@@ -57,12 +54,22 @@ func (l *lowering[T]) loop(how backend.Looping, in, out []backend.Value) {
 		l.link(link)
 	}
 	l.carryOver(how, results, clock, start)
-	l.scope, l.trips = outside, l.trips/how.Steps
+	stepWork := 1 + (l.work-work)/l.trips
+	for _, key := range l.keys[keys:] { // A step's terms do not outlive it.
+		delete(l.known, key)
+	}
+	l.values, l.keys, l.trips = outside, l.keys[:keys], l.trips/how.Steps
 
 	head.repeats, head.repeat = len(l.body)-start, func(r *runner[T], steps []func()) func() {
 		t := r.time(clock)
 		return func() {
-			for taken := 0; taken < how.Steps && (taken%looksEvery < looksEvery-1 || r.goesOn()); taken++ {
+			for taken := range how.Steps {
+				if r.spent += stepWork; r.spent >= looksEvery {
+					if !r.goesOn() {
+						return // The count stands, so the loops around this one end too.
+					}
+					r.spent = 0
+				}
 				if *t = taken; how.Backwards {
 					*t = how.Steps - 1 - taken
 				}
@@ -90,7 +97,7 @@ func (l *lowering[T]) carryOver(how backend.Looping, results []view, clock *cloc
 		switch x := l.read(v); {
 		case i >= how.Carries:
 			l.moveSlice(l.dense(x), results[i], clock, true)
-		case slices.ContainsFunc(carries, func(c view) bool { return c.buffer == x.buffer }):
+		case slices.ContainsFunc(carries, func(c view) bool { return c.buffer == x.buffer }): // That carry is about to change.
 			next[i] = l.copyOf(x, x)
 		default:
 			next[i] = x
@@ -114,15 +121,15 @@ func (l *lowering[T]) fitsInPlace(carry, x view, start int) bool {
 	uses := func(b *buffer) func(*instruction[T]) bool {
 		return func(in *instruction[T]) bool { return slices.Contains(in.uses, b) }
 	}
-	first := slices.IndexFunc(l.body, uses(x.buffer))
-	if x.fixed || first < start || x.home != nil || !x.isDense() || x.size() != x.cells || x.size() != carry.size() {
+	if x.fixed || x.made < start || x.home != nil || !x.isDense() || x.size() != x.cells || x.size() != carry.size() {
 		return false
 	}
+	first := x.made + slices.IndexFunc(l.body[x.made:], uses(x.buffer))
 	t := l.body[first].term
 	return t != nil && slices.Contains([]backend.Fn{backend.Add, backend.Sub, backend.Mul}, t.fn) && !slices.ContainsFunc(l.body[first+1:], uses(carry.buffer))
 }
 
-// startSum returns a sum over the members to which the first gives x, and the others nothing.
+// startSum returns a sum over the members that equals x: the first member's part is x, and every other part is 0.
 func (l *lowering[T]) startSum(x view) view {
 	sum := l.variable([]int{l.blocks, x.size()})
 	l.emit(1, sum.size(), func(r *runner[T]) func() {
@@ -137,7 +144,7 @@ func (l *lowering[T]) startSum(x view) view {
 	return sum
 }
 
-// A clock names the time of one loop.
+// A clock names the time of one loop by its address, which the byte makes unique.
 type clock struct{ _ byte }
 
 // reserve returns a variable that a loop is about to write, and that must keep its place from step to step.

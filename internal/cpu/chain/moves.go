@@ -55,6 +55,7 @@ func (l *lowering[T]) once(compute func() view, format string, args ...any) view
 	key := fmt.Sprintf(format, args...)
 	if _, ok := l.known[key]; !ok {
 		l.known[key] = compute()
+		l.keys = append(l.keys, key)
 	}
 	return l.known[key]
 }

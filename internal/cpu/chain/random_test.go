@@ -98,6 +98,11 @@ func (w *writer) next() *ops.Expr {
 			a = ops.Concat(-2, ops.Slice(a, -2, n/2, n), ops.Slice(a, -2, 0, n/2))
 			return solve.Solve(a, y, append(w.some(ops.Transpose, ops.Right), ops.Matrix)...)
 		},
+		func() *ops.Expr { // A few rows are in other units, which makes their members suspects.
+			far := ops.Less(ops.Constant(x.Type(), 0.9), ops.Slice(w.operand(), -1, 0, 1))
+			units := ops.Shift(ops.Scale(ops.StopGradient(far), 1<<40), 1)
+			return solve.Solve(ops.Mul(w.dominant(x), units), ops.Mul(y, units), ops.Matrix)
+		},
 		func() *ops.Expr {
 			return ops.Add(x, ops.DiagEmbed(trsm.Solve(w.dominant(x), ops.Diagonal(y), ops.Vector)))
 		},

@@ -24,18 +24,20 @@ type spy struct {
 	apart  bool
 	chains []*backend.ChainSpec
 	stops  int // of chains, whose steps then ran apart
+	widest int // is the most arrays of a link that was offered
 }
 
 func (s *spy) Suits(t backend.Type, members int, l backend.Link) bool {
+	s.widest = max(s.widest, len(l.In)+len(l.Out))
 	return !s.apart && s.Backend.Suits(t, members, l)
 }
 
 func (s *spy) Chain(c *backend.ChainSpec) backend.ChainFunc {
-	s.chains = append(s.chains, c)
 	run := s.Backend.Chain(c)
 	if run == nil {
 		return nil
 	}
+	s.chains = append(s.chains, c)
 	return func(env *backend.Env, in []backend.Array) ([]backend.Array, error) {
 		out, err := run(env, in)
 		if errors.Is(err, errors.ErrUnsupported) {
@@ -85,19 +87,27 @@ func converted[To, From float32 | float64](x []From) []To {
 	return y
 }
 
-// run computes outputs twice, since a second run reuses the first's memory.
-func (p *problem) run(ctx context.Context, b *spy, outputs exprs) (results [][]float64, err error) {
-	var in []backend.Array
+// arrays returns the inputs, times a factor.
+func (p *problem) arrays(factor float64) (in []backend.Array) {
 	for i, values := range p.values {
+		values = slices.Clone(values)
+		for j := range values {
+			values[j] *= factor
+		}
 		if in = append(in, backend.FromSlice(values, p.inputs[i].Shape())); p.typ == backend.Float32 {
 			in[i] = backend.FromSlice(converted[float32](values), in[i].Shape)
 		}
 	}
+	return in
+}
+
+// run computes outputs after a run on other inputs, of which no trace may be left in the memory that it reuses.
+func (p *problem) run(ctx context.Context, b *spy, outputs exprs) (results [][]float64, err error) {
 	x := program.Compile(p.inputs, outputs).On(&backend.Env{Backend: b, Host: b})
 	defer x.Close()
 	x.SetContext(ctx)
-	for range 2 {
-		err = x.Run(in)
+	for _, factor := range []float64{0.5, 1} {
+		err = x.Run(p.arrays(factor))
 	}
 	for i := 0; i < len(outputs) && err == nil; i++ {
 		if p.typ == backend.Float32 {
@@ -121,7 +131,7 @@ func (p *problem) agree(t *testing.T, b *cpu.Backend, outputs exprs) ([]*backend
 	for i := range want {
 		size := 1.0
 		for _, w := range want[i] {
-			if !math.IsNaN(w) {
+			if !math.IsNaN(w) && !math.IsInf(w, 0) {
 				size = max(size, math.Abs(w))
 			}
 		}

@@ -33,7 +33,8 @@ type job struct {
 	stopped atomic.Bool
 }
 
-// A task is a run of groups, which add up in sequence. There are leastTasks if there are as many groups.
+// A task is a run of up to taskGroups groups, whose parts of a sum are added in sequence, whichever thread has it.
+// Tasks are shorter where that would leave fewer than leastTasks.
 const leastTasks, taskGroups = 32, 16
 
 func (p *plan[T]) run(env *backend.Env, in []backend.Array) (_ []backend.Array, err error) {
@@ -99,7 +100,7 @@ func (p *plan[T]) spread(j *job, tasks, each int) {
 				step()
 			}
 		}
-		r.goesOn()
+		r.goesOn() // The last group may have met trouble.
 		mu.Lock()
 		defer mu.Unlock()
 		ready = append(ready, r)
@@ -122,7 +123,8 @@ type runner[T float] struct {
 	times        map[*clock]*int
 
 	task, first, members int
-	troubled             bool
+	spent                int  // is the work of loops since the last look at the job
+	troubled             bool // It has met a fault that only the steps on their own can report.
 	suspects             []suspect
 }
 
@@ -167,6 +169,7 @@ func (r *runner[T]) goesOn() bool {
 	return !r.stopped.Load()
 }
 
+// time returns the step that a loop is at.
 func (r *runner[T]) time(c *clock) *int {
 	if r.times[c] == nil {
 		r.times[c] = new(int)
