@@ -68,7 +68,7 @@ func (p *problem[T]) iterateInversely(v []complex128, value complex128) (overlap
 			divide(k, *u.At(k, k))
 		}
 	}
-	old := append(buffer[:0], v...)
+	old := buffer[:copy(buffer, v)]
 	for i := range n {
 		v[i] = 0
 		for j, element := range x {

@@ -101,8 +101,8 @@ func (b *substitution[T]) solve(i, rows, lo, hi int) {
 	last := i + rows - 1
 	diagonal, upper, lower := wide(*b.t.At(i, i)), wide(*b.t.At(i, last)), wide(*b.t.At(last, i))
 	x0, x1, clearly := b.x.Row(i, hi), b.x.Row(last, hi), max(b.noise.unit*b.noise.norm*2, 0x1p-90)
-	for j, width := lo, 0; j < hi; j += width {
-		width = b.blockAt(j)
+	for j := lo; j < hi; j += b.blockAt(j) {
+		width := b.blockAt(j)
 		// A real vector has 0 for its imaginary part, and a block of one row repeats that row.
 		k, paired := j+width-1, float64(width-1)
 		r0, r1 := wide(x0[j])+complex(0, paired*scalar.Real(x0[k])), wide(x1[j])+complex(0, paired*scalar.Real(x1[k]))

@@ -36,8 +36,8 @@ func (p *problem[T]) invert(r noise) (lost []int) {
 // label gives tied values one label, and reports whether any is defective.
 func (p *problem[T]) label(r noise) (defective bool) {
 	conditions, limit := p.peaks, 1/math.Sqrt(math.Sqrt(p.epsilon))
-	for j, width := 0, 0; j < p.n; j += width {
-		width = p.blockAt(j)
+	for j := 0; j < p.n; j += p.blockAt(j) {
+		width := p.blockAt(j)
 		var right, left float64
 		for k := j; k < j+width; k++ {
 			for i := range k + 1 {

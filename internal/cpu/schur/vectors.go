@@ -35,8 +35,8 @@ func (p *problem[T]) finishVectors(member int) {
 		exponent -= p.loadHessenberg(member)
 	}
 	balanced := slices.ContainsFunc(p.exponents, func(e int) bool { return e != 0 })
-	for j, width := 0, 0; j < n; j += width {
-		width = p.blockAt(j)
+	for j := 0; j < n; j += p.blockAt(j) {
+		width := p.blockAt(j)
 		p.gather(p.right.From(0, j), width)
 		shift := 0
 		if refining { // D may be so wide that the vector needs a scale of its own.
