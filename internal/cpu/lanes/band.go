@@ -49,7 +49,7 @@ func (e *Solver) newBandInput(strips []backend.Strip, arrays []backend.Array, ba
 // they all broadcast. The band may have MaxOrder − 1 diagonals under the main one.
 func (e *Solver) BandLU(strips []backend.Strip, arrays []backend.Array, batch []int) *BandLU {
 	in, cells := e.newBandInput(strips, arrays, batch)
-	f := &BandLU{band: in.Band, factors: factors{solver: e, operand: *cells, count: shape.Size(batch)}}
+	f := &BandLU{band: in.Band, factors: factors{solver: e, operand: *cells}}
 	blocks := (f.count + e.width - 1) / e.width
 	f.data, f.stride, f.extra = pool.Get[byte](blocks*f.block), f.block/e.width, pool.Get[byte](blocks*in.Order*e.width)
 	e.run(f.count, f.cols, func(w *worker) {

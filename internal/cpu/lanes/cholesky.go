@@ -19,7 +19,7 @@ func (e *Solver) Cholesky(factor, a backend.Array, upper, check bool) error {
 	out, batch := e.result(factor)
 	in, n := e.operand(a, batch, triangle(upper)), out.rows
 	var bad backend.FirstFailure
-	e.run(out.loop.Size(), n*n*n/6, func(w *worker) {
+	e.run(out.count, n*n*n/6, func(w *worker) {
 		stored := w.load(in)
 		l := stored.transposedIf(upper)
 		w.cholesky(l, n)
@@ -46,7 +46,7 @@ func (e *Solver) CholeskyGrad(grad, factor, cotangent backend.Array, upper bool)
 	out.re, out.im = 0.5, 0.5
 	lower, given := e.operand(factor, batch, triangle(upper)), e.operand(cotangent, batch, triangle(upper))
 	n := out.rows
-	e.run(out.loop.Size(), n*n*n/3, func(w *worker) {
+	e.run(out.count, n*n*n/3, func(w *worker) {
 		l, stored := w.load(lower).transposedIf(upper), w.load(given)
 		w.choleskyGrad(stored.transposedIf(upper), l, n)
 		w.store(out, stored)

@@ -22,7 +22,7 @@ func (e *Solver) Expm(x backend.Array, operands []backend.Array, fail func(int, 
 	}
 	slots, row := e.room(0), e.room(maxWeights)
 	slots.block = (taylor.Slots*len(in) - len(in) - 1) * out.block // the operands' own room makes up the rest
-	e.run(out.loop.Size(), taylor.Products*(2*len(in)-1)*n*n*n+100, func(w *worker) {
+	e.run(out.count, taylor.Products*(2*len(in)-1)*n*n*n+100, func(w *worker) {
 		s := &negated{worker: w, n: n, cells: out.block / e.cell, apart: w.blocks * out.block}
 		for range taylor.Slots * len(in) {
 			s.slots = append(s.slots, w.reserve(&out.layout))

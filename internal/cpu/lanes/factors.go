@@ -3,23 +3,20 @@ package lanes
 import (
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu/pool"
-	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // factors is a batch of factorizations, kept interleaved for the solves to come.
 type factors struct {
 	solver    *Solver
-	operand   // its data are cells
-	count     int
+	operand          // its data are cells
 	extra     []byte // pivots or reflectors' scales: one for each column
 	extraSize int    // bytes of extra for a column of a block
 }
 
 func (e *Solver) newFactors(a backend.Array, extraSize int) (factors, *operand) {
-	in, batch := e.result(a)
-	count := shape.Size(batch)
-	blocks := (count + e.width - 1) / e.width
-	f := factors{solver: e, operand: *in, count: count, extraSize: extraSize}
+	in, _ := e.result(a)
+	blocks := (in.count + e.width - 1) / e.width
+	f := factors{solver: e, operand: *in, extraSize: extraSize}
 	f.data, f.stride = pool.Get[byte](blocks*in.block), in.block/e.width
 	f.extra = pool.Get[byte](blocks * in.cols * extraSize)
 	return f, in

@@ -11,8 +11,9 @@ type operand struct {
 	layout
 	data       []byte
 	rows, cols int
-	loop       shape.Loop // finds the member for each position in the batch
-	stride     int        // bytes between members, or uneven
+	count      int        // of positions in the batch
+	stride     int        // bytes between their members, or uneven
+	loop       shape.Loop // finds the members, if they are uneven
 	re, im     float64    // scale the two parts of an element as it moves
 	plusZero   bool       // turns −0 into 0 as it moves, which scaling does anyway
 }
@@ -22,12 +23,13 @@ const uneven = -1
 // operand describes the part t of each member of a, broadcast to the given batch.
 func (e *Solver) operand(a backend.Array, batch []int, t backend.Triangle) *operand {
 	own, rows, cols := shape.Split(a.Shape)
-	o := &operand{
-		layout: e.layout(rows, cols, t), data: a.Host, rows: rows, cols: cols,
-		loop: shape.NewLoop(batch, own), stride: uneven, re: 1, im: 1,
-	}
-	if len(o.loop.Dims) == 1 {
-		o.stride = o.loop.Strides[0][0] * o.member
+	o := &operand{layout: e.layout(rows, cols, t), data: a.Host, rows: rows, cols: cols, count: shape.Size(batch), re: 1, im: 1}
+	switch shape.Size(own) {
+	case 1: // The batch shares it.
+	case o.count:
+		o.stride = o.member
+	default:
+		o.stride, o.loop = uneven, shape.NewLoop(batch, own)
 	}
 	return o
 }
@@ -48,7 +50,10 @@ func (e *Solver) imaginarySign(op backend.Op) float64 {
 
 // at returns the member at a position in the batch.
 func (o *operand) at(position int) []byte {
-	return o.data[o.loop.Offset(0, position)*o.member:][:o.member]
+	if o.stride == uneven {
+		return o.data[o.loop.Offset(0, position)*o.member:][:o.member]
+	}
+	return o.data[position*o.stride:][:o.member]
 }
 
 // direct is the number of the group's blocks that a kernel can move straight to or from o. They

@@ -15,7 +15,7 @@ func (e *Solver) Product(c backend.Array, p backend.Product, factors ...backend.
 	}
 	out, batch := e.result(c)
 	out.re, out.im = -p.Scale, -p.Scale // Dot subtracts
-	var in []*operand
+	in := make([]*operand, 0, len(factors)+1)
 	for i, f := range factors {
 		o := e.operand(f, batch, backend.Full)
 		o.im = e.imaginarySign([]backend.Op{p.A, p.B}[i%2])
@@ -23,7 +23,7 @@ func (e *Solver) Product(c backend.Array, p backend.Product, factors ...backend.
 	}
 	m, n := out.rows, out.cols
 	lo, hi := p.Mask.Band(max(m, n))
-	e.run(out.loop.Size(), m*n*depth*len(in)/2, func(w *worker) {
+	e.run(out.count, m*n*depth*len(in)/2, func(w *worker) {
 		c := w.zeros(&out.layout)
 		for pair := 0; pair < len(in); pair += 2 {
 			a, b := w.load(in[pair]).transposedIf(p.A.Transposes()), w.load(in[pair+1]).transposedIf(p.B.Transposes())

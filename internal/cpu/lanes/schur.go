@@ -19,7 +19,7 @@ func (e *Solver) ApproachSchur(kernels *kernel.Francis, t, z backend.Array) {
 		basis.plusZero, operands = true, append(operands, basis)
 	}
 	form.plusZero = true // a zero's sign depends on how long the member waited
-	e.run(form.loop.Size(), 10*n*n*(n+10), func(w *worker) {
+	e.run(form.count, 10*n*n*(n+10), func(w *worker) {
 		h, tau := w.load(form), w.reserve(&tau.layout)
 		below := h.from(1, 0)
 		for j := range n - 2 {

@@ -84,7 +84,7 @@ func (e *Solver) newCotangents(grad backend.Array, g backend.SpectralCotangents)
 
 // run stores what body returns for each group. Inner starts as the diagonal, and product as zeros.
 func (c *cotangents) run(e *Solver, body func(w *worker, inner, product grid, values kernel.Line) grid) {
-	e.run(c.out.loop.Size(), (3*c.n+20)*c.n*c.n, func(w *worker) {
+	e.run(c.out.count, (3*c.n+20)*c.n*c.n, func(w *worker) {
 		inner, product := w.zeros(&c.out.layout), w.zeros(&c.out.layout)
 		if c.diagonal != nil {
 			w.copy(inner.diagonal(), w.load(c.diagonal).row(0, 0), c.n, 1)

@@ -64,7 +64,7 @@ type reduced struct {
 // run calls body on each group, and then stores the values and deals with the members that failed.
 func (s *spectrum) run(e *Solver, in *operand, steps int, body func(reduced)) {
 	values := s.results[0]
-	e.runGroups(chaseBlocks(s.n), values.loop.Size(), steps, func(w *worker) {
+	e.runGroups(chaseBlocks(s.n), values.count, steps, func(w *worker) {
 		vectors := func(g grid) grid { return grid{g.at, e.vector, e.vector, g.next} }
 		cells, reals := w.zeros(&s.cells.layout), vectors(w.zeros(&s.reals.layout))
 		b := reduced{

@@ -21,7 +21,7 @@ func (e *Solver) TriangularSolve(x, a, b backend.Array, t backend.Triangle, op b
 	matrix, rhs := e.operand(a, batch, t), e.operand(b, batch, backend.Full)
 	matrix.im = e.imaginarySign(op)
 	var bad backend.FirstFailure
-	e.run(out.loop.Size(), n*n*k/2, func(w *worker) {
+	e.run(out.count, n*n*k/2, func(w *worker) {
 		a := w.load(matrix)
 		if !solved {
 			x := w.load(rhs)

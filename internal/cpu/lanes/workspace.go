@@ -51,7 +51,7 @@ func (e *Solver) Iterate(x backend.Array, operands []backend.Array, slots []Dims
 		}
 	}
 	number, column := e.room(2), e.room(order)
-	e.run(out.loop.Size(), steps, func(w *worker) {
+	e.run(out.count, steps, func(w *worker) {
 		s := &Workspace{worker: w, out: out, slots: make([]held, len(slots))}
 		for i, d := range slots {
 			if s.slots[i] = (held{w.reserve(&all[i].layout), d}); i < len(operands) {
