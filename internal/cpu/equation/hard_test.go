@@ -54,7 +54,7 @@ func rotation(angle float64) array {
 
 // inUnits rescales the states of a Riccati or Lyapunov equation, so that its solution becomes D·X·D.
 func inUnits(p problem, d ...complex128) problem {
-	scale, inverse := diagonal(d...), diagonal(d...).Entries(func(i, j int, x complex128) complex128 { return eye(len(d)).At(i, j) / d[i] })
+	scale, inverse := diagonal(d...), diagonal(d...).Entries(func(i, j int, _ complex128) complex128 { return eye(len(d)).At(i, j) / d[i] })
 	if len(p.operands) == 2 {
 		return newProblem(p.kind, scale.Times(p.operands[0]).Times(inverse), scale.Times(p.operands[1]).Times(scale))
 	}
