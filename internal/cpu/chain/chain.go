@@ -14,6 +14,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/cpu/lanes"
 	"github.com/backsolve/backsolve/internal/cpu/scalar"
+	"github.com/backsolve/backsolve/internal/shape"
 )
 
 // Routines implements backend.Chainer.
@@ -44,10 +45,37 @@ func (r *Routines) Suits(t backend.Type, members int, l backend.Link) bool {
 
 // Chain implements backend.Chainer.
 func (r *Routines) Chain(c *backend.ChainSpec) backend.ChainFunc {
+	if inputBytes(c) > firstCacheBytes && !slices.ContainsFunc(c.Links, gainsByLanes) {
+		return nil // It would spare only the start of each step, which is little beside so much work.
+	}
 	if c.Type == backend.Float32 {
 		return prepare[float32](r, c)
 	}
 	return prepare[float64](r, c)
+}
+
+// gainsByLanes reports whether a link is faster if its matrices stay interleaved. LU factors stay so on their own,
+// and a substitution of one vector and an outer product have kernels that read and write members as they lie.
+func gainsByLanes(l backend.Link) bool {
+	switch r := l.Routine.(type) {
+	case backend.Factoring, backend.Copying:
+		return false
+	case backend.Solving, backend.Substituting:
+		_, _, k := shape.Split(l.Out[0].Shape)
+		return k > 1
+	case backend.Product:
+		_, rows, cols := shape.Split(l.In[0].Shape)
+		_, depth := r.A.Dims(rows, cols)
+		return depth > 1
+	}
+	return true
+}
+
+func inputBytes(c *backend.ChainSpec) (bytes int) {
+	for _, v := range c.Inputs {
+		bytes += shape.Size(v.Shape) * c.Type.Size()
+	}
+	return bytes
 }
 
 type float interface{ float32 | float64 }

@@ -8,6 +8,7 @@ import (
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/ops"
+	"github.com/backsolve/backsolve/ops/cholesky"
 	"github.com/backsolve/backsolve/ops/loop"
 )
 
@@ -60,6 +61,9 @@ func TestWhatAChainWouldSlowIsLeftOut(t *testing.T) {
 				return exprs{ops.Mul(c[0], ops.Sum(c[1])), ops.Sin(c[1])}, nil
 			}, exprs{p.input(64), p.input(300)})
 			return final[0]
+		},
+		"many solves of one vector each": func(p *problem) *ops.Expr {
+			return cholesky.Solve(p.input(1000, 4, 4), p.input(1000, 4), ops.Vector)
 		},
 		"a few tiny members": func(p *problem) *ops.Expr {
 			return formulas.NormalLogProb(p.input(8, 2), p.input(2), gram(p.input(2, 2)))

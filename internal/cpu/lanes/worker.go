@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// groupBytes is the size to aim for in a group's operands, so that they and the next group's fit a second cache.
-	groupBytes = 96 << 10
+	// groupVectors is the size to aim for in a group's operands, so that they and the next group's fit a second cache with room to spare.
+	groupVectors = 1536
 	// streamBlocks is the least group of an algorithm that reads each cell only once or so.
 	// It loses little to the caches, and gains by having blocks to overlap.
 	streamBlocks = 4
@@ -48,7 +48,7 @@ func (e *Solver) runGroups(least, count, steps int, body func(*worker), operands
 	if steps*e.cell <= block {
 		least = max(least, streamBlocks)
 	}
-	perGroup := min(blocks, max(least, groupBytes/block))
+	perGroup := min(blocks, max(least, groupVectors*e.vector/block))
 	groups, size := (blocks+perGroup-1)/perGroup, perGroup*e.width
 	parts := e.cell / e.vector
 	nanoseconds := perGroup * (steps*parts*parts/2 + block/e.vector)
