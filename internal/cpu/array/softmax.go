@@ -85,7 +85,7 @@ func normalizeRows[T float32 | float64](set kernel.Set, results []backend.Array,
 			case backend.LogSumAndSoftmax:
 				weights := out[lo*n : hi*n]
 				w.logSums(logSums[lo:hi], weights, in, next)
-				w.byRow(backend.Div, weights, weights, w.totals[:hi-lo])
+				w.divide(weights, hi-lo)
 			case backend.Softmax, backend.LogSoftmax:
 				w.whole(out[lo*n:hi*n], in, next, hi-lo)
 			}
@@ -195,6 +195,15 @@ func (w *normalizer[T]) byRow(f backend.Fn, dst, x, numbers []T) {
 	w.Fn[f](dst[:len(x)], x, w.spread, nil)
 }
 
+// divide divides each row of weights by its total. That is at least 1, so its reciprocal is safe.
+func (w *normalizer[T]) divide(weights []T, rows int) {
+	inverses := w.totals[:rows]
+	for i, total := range inverses {
+		inverses[i] = 1 / total
+	}
+	w.byRow(backend.Mul, weights, weights, inverses)
+}
+
 // weigh finds exp(x − peak) and its totals for the rows' peaks, which it leaves spread.
 // The next piece arrives from memory while the exponentials keep the CPU busy.
 func (w *normalizer[T]) weigh(weights, x, next []T, rows int) {
@@ -252,7 +261,7 @@ func (w *normalizer[T]) logSums(out, weights, x, next []T) {
 func (w *normalizer[T]) whole(out, x, next []T, rows int) {
 	if w.part == backend.Softmax {
 		w.weigh(out, x, next, rows)
-		w.byRow(backend.Div, out, out, w.totals[:rows])
+		w.divide(out, rows)
 		return
 	}
 	w.Fn[backend.Log1p](w.spare[:rows], w.rests(w.weights[:len(x)], x, next, rows), nil, nil)

@@ -9,7 +9,7 @@ import (
 )
 
 // reserved is the number of vector registers that are left for a kernel's temporaries.
-const reserved = 10
+const reserved = 11
 
 // hoisted lists the constants that the kernel being generated keeps in registers.
 var hoisted struct {

@@ -73,6 +73,7 @@ func exchange(v vec.Vec, x reg, bytes int) reg {
 }
 
 // repeat emits a kernel that fills each run of dst with one element of x.
+// A run's last vector overlaps the one before, if there is one, since masked stores are slow.
 func repeat(v vec.Vec) {
 	eachRun(v, "repeat", func(dst, x, left vec.Int, tail vec.Mask) {
 		value := v.Broadcast(vec.At(x))
@@ -80,8 +81,11 @@ func repeat(v vec.Vec) {
 			v.Store(vec.At(dst), value)
 			ADDQ(U8(v.Bytes), dst)
 		})
-		v.StoreIf(vec.At(dst), tail, value)
+		CMPQ(vec.ArgAt("n"), Imm(uint64(v.Lanes())))
+		vec.Unless(JGE, func() { v.StoreIf(vec.At(dst), tail, value) })
 		LEAQ(vec.At(dst).Idx(left, uint8(v.Size)), dst)
+		CMPQ(vec.ArgAt("n"), Imm(uint64(v.Lanes())))
+		vec.Unless(JLT, func() { v.Store(vec.At(dst).Offset(-v.Bytes), value) })
 		ADDQ(U8(v.Size), x)
 	})
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // Each function reduces its argument to a small interval and sums a Taylor series there,
-// up to the first term that is below half a unit in the last place.
+// up to the first term that is below half a unit in the last place. The exponential, which is the most used, has a shorter fit.
 
 func mantissaBits(v vec.Vec) int { return vec.BySize(v, 23, 52) }
 
@@ -76,12 +76,22 @@ func reduce(v vec.Vec, x reg, period []float64) (rounded, k, r reg) {
 	return rounded, k, r
 }
 
+// expChord is (eʳ − 1)/r, for |r| up to a little over ½·ln 2.
+var expChord = weightedFit(-0.35, 0.35, func(r wide) (value, weight wide) {
+	value = widen(1)
+	for n := 40.0; n > 1; n-- {
+		value = value.mul(r).over(n).plus(1)
+	}
+	return value, r.div(value.mul(r).plus(1))
+})
+
 // exp is 2ᵏ·eʳ. Without AVX-512's VSCALEF it applies 2ᵏ as two factors, since 2ᵏ alone may be out of range.
 func exp(v vec.Vec, x reg) reg {
 	least := constant(v, vec.BySize(v, -104.0, -746.0))
 	vanishes := v.Compare(x, vec.Less, least)
 	_, k, r := reduce(v, v.Min(constant(v, vec.BySize(v, 89.0, 710.0)), v.Max(least, x)), split(v, ln2, 2))
-	y := series(v, r, vec.BySize(v, 8, 14), func(i int) float64 { return 1 / factorial(i) })
+	y := expChord.at(v, r)
+	v.Horner(y, r, constant(v, 1))
 	v.MoveIf(y, vanishes, v.Zero()) // Underflow is slow on some CPUs, and common in covariance matrices.
 	if v.AVX512() {
 		vec.BySize(v, VSCALEFPS, VSCALEFPD)(k, y, y)
