@@ -45,8 +45,9 @@ func (r *Routines) Suits(t backend.Type, members int, l backend.Link) bool {
 
 // Chain implements backend.Chainer.
 func (r *Routines) Chain(c *backend.ChainSpec) backend.ChainFunc {
-	if inputBytes(c) > firstCacheBytes && !slices.ContainsFunc(c.Links, gainsByLanes) {
-		return nil // It would spare only the start of each step, which is little beside so much work.
+	// If no link gains by lanes, and those are no wider than the direct kernels', a chain spares only the start of each step.
+	if !slices.ContainsFunc(c.Links, gainsByLanes) && r.set.VectorBytes() == kernel.DirectBytes && inputBytes(c) > firstCacheBytes {
+		return nil
 	}
 	if c.Type == backend.Float32 {
 		return prepare[float32](r, c)

@@ -6,6 +6,7 @@ import (
 	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/internal/backend"
 	"github.com/backsolve/backsolve/internal/cpu"
+	"github.com/backsolve/backsolve/internal/cpu/kernel"
 	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/cholesky"
@@ -62,9 +63,6 @@ func TestWhatAChainWouldSlowIsLeftOut(t *testing.T) {
 			}, exprs{p.input(64), p.input(300)})
 			return final[0]
 		},
-		"many solves of one vector each": func(p *problem) *ops.Expr {
-			return cholesky.Solve(p.input(1000, 4, 4), p.input(1000, 4), ops.Vector)
-		},
 		"a few tiny members": func(p *problem) *ops.Expr {
 			return formulas.NormalLogProb(p.input(8, 2), p.input(2), gram(p.input(2, 2)))
 		},
@@ -75,5 +73,17 @@ func TestWhatAChainWouldSlowIsLeftOut(t *testing.T) {
 				t.Errorf("%s is a chain", name)
 			}
 		})
+	}
+}
+
+func TestManyVectorSolvesChainOnlyInWiderLanes(t *testing.T) {
+	for _, set := range kernel.Sets() {
+		for members, want := range map[int]bool{100: set != kernel.Portable, 1000: set == kernel.AVX512} {
+			p, planner := newProblem(backend.Float64, 1), &spy{Backend: cpu.New(set)}
+			p.plan(planner, cholesky.Solve(p.input(members, 4, 4), p.input(members, 4), ops.Vector))
+			if got := len(planner.chains) > 0; got != want {
+				t.Errorf("%v, %d members: chained is %v, want %v", set, members, got, want)
+			}
+		}
 	}
 }
