@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/plotutil"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/backsolve/backsolve"
 )
 
 // A sweep times every order in a range, with as many matrices as fill sweepBytes.
@@ -125,6 +128,11 @@ func (b *bench) sweepSeries(r row) ([]order, error) {
 		r.BatchA = max(2, sweepBytes/(r.N*(r.N+r.K)*int(dtypes[r.Dtype].Size())))
 		r.BatchB = r.BatchA
 		t, err := b.timeOp(r, r.inputs())
+		if _, singular := errors.AsType[*backsolve.SingularError](err); singular {
+			// A few of a sweep's millions of float32 matrices are singular by chance. Another batch size is another draw.
+			r.BatchA, r.BatchB = r.BatchA+1, r.BatchB+1
+			t, err = b.timeOp(r, r.inputs())
+		}
 		if err != nil {
 			return fmt.Errorf("%v: %w", r, err)
 		}
