@@ -4448,16 +4448,15 @@ chunk274:
 
 skip273:
 	CMPQ       n+16(FP), $0x08
-	JGE        skip275
+	JGE        skip276
 	VMASKMOVPS Y1, Y0, (AX)
-
-skip275:
-	LEAQ    (AX)(SI*4), AX
-	CMPQ    n+16(FP), $0x08
-	JLT     skip276
-	VMOVUPS Y1, -32(AX)
+	JMP        done275
 
 skip276:
+	VMOVUPS Y1, -32(AX)(SI*4)
+
+done275:
+	LEAQ (AX)(SI*4), AX
 	ADDQ $0x04, CX
 	DECQ BX
 	JNZ  loop272
@@ -10159,16 +10158,15 @@ chunk583:
 
 skip582:
 	CMPQ       n+16(FP), $0x04
-	JGE        skip584
+	JGE        skip585
 	VMASKMOVPD Y1, Y0, (AX)
-
-skip584:
-	LEAQ    (AX)(SI*8), AX
-	CMPQ    n+16(FP), $0x04
-	JLT     skip585
-	VMOVUPS Y1, -32(AX)
+	JMP        done584
 
 skip585:
+	VMOVUPS Y1, -32(AX)(SI*8)
+
+done584:
+	LEAQ (AX)(SI*8), AX
 	ADDQ $0x08, CX
 	DECQ BX
 	JNZ  loop581
@@ -14435,16 +14433,15 @@ chunk892:
 
 skip891:
 	CMPQ    n+16(FP), $0x10
-	JGE     skip893
+	JGE     skip894
 	VMOVUPS Z0, K1, (AX)
-
-skip893:
-	LEAQ    (AX)(SI*4), AX
-	CMPQ    n+16(FP), $0x10
-	JLT     skip894
-	VMOVUPS Z0, -64(AX)
+	JMP     done893
 
 skip894:
+	VMOVUPS Z0, -64(AX)(SI*4)
+
+done893:
+	LEAQ (AX)(SI*4), AX
 	ADDQ $0x04, CX
 	DECQ BX
 	JNZ  loop890
@@ -19313,16 +19310,15 @@ chunk1201:
 
 skip1200:
 	CMPQ    n+16(FP), $0x08
-	JGE     skip1202
+	JGE     skip1203
 	VMOVUPD Z0, K1, (AX)
-
-skip1202:
-	LEAQ    (AX)(SI*8), AX
-	CMPQ    n+16(FP), $0x08
-	JLT     skip1203
-	VMOVUPS Z0, -64(AX)
+	JMP     done1202
 
 skip1203:
+	VMOVUPS Z0, -64(AX)(SI*8)
+
+done1202:
+	LEAQ (AX)(SI*8), AX
 	ADDQ $0x08, CX
 	DECQ BX
 	JNZ  loop1199

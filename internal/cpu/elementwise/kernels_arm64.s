@@ -7865,36 +7865,33 @@ chunk1510:
 skip1509:
 	MOVD n+16(FP), R6
 	CMP $8, R6
-	BGE skip1511
+	BGE skip1512
 	MOVD R0, R6
-	VMOV V0.B16, V1.B16
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
 
 piece1:
 	TBZ $4, R3, piece2
-	FMOVQ.P F1, 16(R6)
-	VMOV V0.B16, V1.B16
+	FMOVQ.P F0, 16(R6)
 
 piece2:
 	TBZ $3, R3, piece3
-	FMOVD.P F1, 8(R6)
-	VEXT $8, V1.B16, V1.B16, V1.B16
+	FMOVD.P F0, 8(R6)
+	VEXT $8, V0.B16, V0.B16, V0.B16
 
 piece3:
 	TBZ $2, R3, piece4
-	FMOVS.P F1, 4(R6)
+	FMOVS.P F0, 4(R6)
 
 piece4:
-
-skip1511:
-	ADD R5<<2, R0, R0
-	MOVD n+16(FP), R5
-	CMP $8, R5
-	BLT skip1512
-	FSTPQ (F0, F0), -32(R0)
+	B done1511
 
 skip1512:
+	ADD R5<<2, R0, R6
+	FSTPQ (F0, F0), -32(R6)
+
+done1511:
+	ADD R5<<2, R0, R0
 	ADD $4, R1, R1
 	SUBS $1, R4
 	BNE loop1508
@@ -16811,7 +16808,7 @@ chunk1819:
 skip1818:
 	MOVD n+16(FP), R6
 	CMP $4, R6
-	BGE skip1820
+	BGE skip1821
 	MOVD R0, R6
 	TBZ $5, R3, piece1
 	FSTPQ (F0, F0), (R6)
@@ -16825,15 +16822,14 @@ piece2:
 	FMOVD.P F0, 8(R6)
 
 piece3:
-
-skip1820:
-	ADD R5<<3, R0, R0
-	MOVD n+16(FP), R5
-	CMP $4, R5
-	BLT skip1821
-	FSTPQ (F0, F0), -32(R0)
+	B done1820
 
 skip1821:
+	ADD R5<<3, R0, R6
+	FSTPQ (F0, F0), -32(R6)
+
+done1820:
+	ADD R5<<3, R0, R0
 	ADD $8, R1, R1
 	SUBS $1, R4
 	BNE loop1817

@@ -117,13 +117,13 @@ func (g gen) transpose() {
 	}
 	tall := func() {
 		CMPQ(srcRow, dstRow)
-		either(JGE, run(8, true), run(8, false))
+		vec.Either(JGE, run(8, true), run(8, false))
 	}
 	if g.AVX512() {
 		tall()
 	} else {
 		CMPQ(vec.ArgAt("m"), Imm(8))
-		either(JLT, run(4, true), tall)
+		vec.Either(JLT, run(4, true), tall)
 	}
 	vec.Leave()
 }

@@ -67,17 +67,6 @@ func ifMode(flag uint64, body func()) {
 	vec.Unless(JEQ, body)
 }
 
-// either runs yes if the conditional jump is taken and no if it is not.
-func either(jump func(Op), yes, no func()) {
-	done := vec.NewLabel("done")
-	vec.Unless(jump, func() {
-		no()
-		JMP(done)
-	})
-	yes()
-	Label(string(done))
-}
-
 // peak emits the loop behind kernel.Peak: independent multiply-adds, with as many accumulators as a tile has.
 func (g gen) peak() {
 	g.Text("peak", "func(rounds int)")

@@ -36,7 +36,7 @@ func (g gen) multiply() {
 		} else {
 			scale := g.Load(weights[0])
 			TESTQ(U32(modeAdd), vec.ArgAt("mode"))
-			either(JNE, func() {
+			vec.Either(JNE, func() {
 				t.eachSum(func(sum vec.Reg, c Op) { g.Horner(sum, scale, c) })
 			}, func() {
 				for _, sums := range t.sums {

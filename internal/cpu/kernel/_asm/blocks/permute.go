@@ -24,7 +24,7 @@ func (g gen) permute() {
 	Label(string(loop))
 	next := vec.Copy(i)
 	CMPQ(i, last)
-	vec.Unless(JEQ, func() { either(JLT, func() { INCQ(next) }, func() { DECQ(next) }) })
+	vec.Unless(JEQ, func() { vec.Either(JLT, func() { INCQ(next) }, func() { DECQ(next) }) })
 	here, there, ahead := row(i), row(vec.At(pivots).Idx(i, 8)), row(vec.At(pivots).Idx(next, 8))
 	rest := vec.Copy(width)
 	swap := func(bytes int) {

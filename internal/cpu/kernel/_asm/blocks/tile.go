@@ -236,7 +236,7 @@ func (t *tile) store() {
 		write(last)
 	default:
 		TESTQ(U32(t.Lanes()-1), t.rest)
-		either(JEQ, func() { write(t.vectors) }, func() {
+		vec.Either(JEQ, func() { write(t.vectors) }, func() {
 			if last > 0 {
 				write(last)
 			}

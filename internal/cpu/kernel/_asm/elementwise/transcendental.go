@@ -78,11 +78,8 @@ func reduce(v vec.Vec, x reg, period []float64) (rounded, k, r reg) {
 
 // expChord is (eʳ − 1)/r, for |r| up to a little over ½·ln 2.
 var expChord = weightedFit(-0.35, 0.35, func(r wide) (value, weight wide) {
-	value = widen(1)
-	for n := 40.0; n > 1; n-- {
-		value = value.mul(r).over(n).plus(1)
-	}
-	return value, r.div(value.mul(r).plus(1))
+	e := r.exp()
+	return e.plus(-1).div(r), r.div(e)
 })
 
 // exp is 2ᵏ·eʳ. Without AVX-512's VSCALEF it applies 2ᵏ as two factors, since 2ᵏ alone may be out of range.

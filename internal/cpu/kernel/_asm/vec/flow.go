@@ -98,6 +98,17 @@ func Unless(jump func(Op), body func()) {
 	Label(string(skip))
 }
 
+// Either emits yes for when the conditional jump would be taken, and no for when it would not.
+func Either(jump func(Op), yes, no func()) {
+	done := NewLabel("done")
+	Unless(jump, func() {
+		no()
+		JMP(done)
+	})
+	yes()
+	Label(string(done))
+}
+
 // Leave returns from a kernel. VZEROUPPER spares the SSE code that follows a state-transition penalty.
 func Leave() {
 	VZEROUPPER()
