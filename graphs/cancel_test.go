@@ -7,29 +7,15 @@ import (
 	"testing"
 
 	"github.com/backsolve/backsolve/graphs"
+	"github.com/backsolve/backsolve/internal/contexttest"
 )
-
-// An impatient context ends once it has been asked about that a number of times.
-type impatient struct {
-	context.Context
-	cancel context.CancelFunc
-	left   int
-}
-
-func (c *impatient) Err() error {
-	if c.left--; c.left < 0 {
-		c.cancel()
-	}
-	return c.Context.Err()
-}
 
 func TestPredictionsCanBeCancelled(t *testing.T) {
 	s := newSurvey(5)
 	p, err := graphs.GP{Kernel: graphs.RBF(s.scalar(1)), Noise: s.scalar(0.2)}.Posterior(s.x, s.y)
 	want := predicted(t, s.points)(p, err)
 	for _, patience := range []int{0, 1} { // The rows make several blocks.
-		ctx, cancel := context.WithCancel(t.Context())
-		mean, _, err := p.PredictContext(&impatient{ctx, cancel, patience}, slices.Repeat(s.points, 2000))
+		mean, _, err := p.PredictContext(contexttest.EndAfter(t.Context(), patience), slices.Repeat(s.points, 2000))
 		if !errors.Is(err, context.Canceled) || mean != nil {
 			t.Errorf("with patience %d, got %d means and %v", patience, len(mean), err)
 		}

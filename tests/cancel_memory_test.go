@@ -8,23 +8,11 @@ import (
 	G "gorgonia.org/gorgonia"
 
 	bs "github.com/backsolve/backsolve"
+	"github.com/backsolve/backsolve/internal/contexttest"
 	"github.com/backsolve/backsolve/ops"
 	"github.com/backsolve/backsolve/ops/loop"
 	"github.com/backsolve/backsolve/ops/solve"
 )
-
-// A countdown is a context that ends once it has been asked so many times.
-type countdown struct {
-	context.Context
-	left int
-}
-
-func (c *countdown) Err() error {
-	if c.left--; c.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
 
 // TestCancellationLeavesMemorySound stops a loop's gradient at each point in turn, with arrays that are placed and arrays that are not.
 func TestCancellationLeavesMemorySound(t *testing.T) {
@@ -45,7 +33,7 @@ func TestCancellationLeavesMemorySound(t *testing.T) {
 			must(0, vm.RunAll())
 			want := values(t, outputs)
 			for looks := 0; ; looks++ {
-				err := bs.RunContext(&countdown{t.Context(), looks}, vm)
+				err := bs.RunContext(contexttest.EndAfter(t.Context(), looks), vm)
 				if err == nil && looks > 3 {
 					break
 				} else if !errors.Is(err, context.Canceled) {

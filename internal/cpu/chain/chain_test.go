@@ -12,6 +12,7 @@ import (
 
 	"github.com/backsolve/backsolve/graphs/formulas"
 	"github.com/backsolve/backsolve/internal/backend"
+	"github.com/backsolve/backsolve/internal/contexttest"
 	"github.com/backsolve/backsolve/internal/cpu"
 	"github.com/backsolve/backsolve/internal/program"
 	"github.com/backsolve/backsolve/ops"
@@ -180,19 +181,6 @@ func TestThreadsChangeNoBit(t *testing.T) {
 	})
 }
 
-// A fuse is a context that ends once it has been asked so often.
-type fuse struct {
-	context.Context
-	left int
-}
-
-func (f *fuse) Err() error {
-	if f.left--; f.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 func TestAContextEndsALongLoop(t *testing.T) {
 	eachSet(t, func(t *testing.T, b *cpu.Backend) {
 		p := newProblem(backend.Float64, 1)
@@ -206,7 +194,7 @@ func TestAContextEndsALongLoop(t *testing.T) {
 		}
 		x := exprs{p.input(8)}
 		for _, final := range []exprs{nest(x, 1<<35), nest(x, 1000, 1000, 1000, 1000)} {
-			if _, err := p.run(&fuse{t.Context(), 10}, &spy{Backend: b}, final); !errors.Is(err, context.Canceled) {
+			if _, err := p.run(contexttest.EndAfter(t.Context(), 10), &spy{Backend: b}, final); !errors.Is(err, context.Canceled) {
 				t.Errorf("got %v", err)
 			}
 		}
