@@ -78,7 +78,7 @@ loop5:
 	VMOVUPS     Y1, (R8)
 	ADDQ        GridArgs_Y+16(AX), R8
 	ADDQ        GridArgs_Y+8(AX), DI
-	JMP         stored6
+	JMP         done6
 
 skip7:
 	MOVQ    CX, DI
@@ -88,7 +88,7 @@ skip7:
 	ADDQ    GridArgs_Y+16(AX), R8
 	ADDQ    GridArgs_Y+8(AX), DI
 
-stored6:
+done6:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -138,7 +138,7 @@ loop9:
 	VMOVUPS     Y2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored10
+	JMP         done10
 
 skip11:
 	MOVQ    CX, R8
@@ -151,7 +151,7 @@ skip11:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored10:
+done10:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -207,7 +207,7 @@ loop13:
 	VMOVUPS     Y3, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored14
+	JMP         done14
 
 skip15:
 	MOVQ    CX, R8
@@ -223,7 +223,7 @@ skip15:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored14:
+done14:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -286,7 +286,7 @@ loop17:
 	VMOVUPS     Y4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored18
+	JMP         done18
 
 skip19:
 	MOVQ    CX, R9
@@ -305,7 +305,7 @@ skip19:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored18:
+done18:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -357,7 +357,7 @@ loop21:
 	VMOVUPS     Y2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored22
+	JMP         done22
 
 skip23:
 	MOVQ    CX, R8
@@ -372,7 +372,7 @@ skip23:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored22:
+done22:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -436,7 +436,7 @@ loop25:
 	VMOVUPS     Y4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored26
+	JMP         done26
 
 skip27:
 	MOVQ    CX, R9
@@ -457,7 +457,7 @@ skip27:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored26:
+done26:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -532,7 +532,7 @@ loop29:
 	VMOVUPS     Y6, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored30
+	JMP         done30
 
 skip31:
 	MOVQ    CX, R9
@@ -559,7 +559,7 @@ skip31:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored30:
+done30:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -646,7 +646,7 @@ loop33:
 	VMOVUPS     Y8, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored34
+	JMP         done34
 
 skip35:
 	MOVQ    CX, R10
@@ -679,7 +679,7 @@ skip35:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored34:
+done34:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -759,7 +759,7 @@ loop40:
 	VMOVUPS     Y1, (R8)
 	ADDQ        GridArgs_Y+16(AX), R8
 	ADDQ        GridArgs_Y+8(AX), DI
-	JMP         stored41
+	JMP         done41
 
 skip42:
 	MOVQ    CX, DI
@@ -769,7 +769,7 @@ skip42:
 	ADDQ    GridArgs_Y+16(AX), R8
 	ADDQ    GridArgs_Y+8(AX), DI
 
-stored41:
+done41:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -817,7 +817,7 @@ loop44:
 	VMOVUPS     Y2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored45
+	JMP         done45
 
 skip46:
 	MOVQ    CX, R8
@@ -830,7 +830,7 @@ skip46:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored45:
+done45:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -884,7 +884,7 @@ loop48:
 	VMOVUPS     Y3, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored49
+	JMP         done49
 
 skip50:
 	MOVQ    CX, R8
@@ -900,7 +900,7 @@ skip50:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored49:
+done49:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -961,7 +961,7 @@ loop52:
 	VMOVUPS     Y4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored53
+	JMP         done53
 
 skip54:
 	MOVQ    CX, R9
@@ -980,7 +980,7 @@ skip54:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored53:
+done53:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1030,7 +1030,7 @@ loop56:
 	VMOVUPS     Y2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored57
+	JMP         done57
 
 skip58:
 	MOVQ    CX, R8
@@ -1045,7 +1045,7 @@ skip58:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored57:
+done57:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1107,7 +1107,7 @@ loop60:
 	VMOVUPS     Y4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored61
+	JMP         done61
 
 skip62:
 	MOVQ    CX, R9
@@ -1128,7 +1128,7 @@ skip62:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored61:
+done61:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1201,7 +1201,7 @@ loop64:
 	VMOVUPS     Y6, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored65
+	JMP         done65
 
 skip66:
 	MOVQ    CX, R9
@@ -1228,7 +1228,7 @@ skip66:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored65:
+done65:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1313,7 +1313,7 @@ loop68:
 	VMOVUPS     Y8, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored69
+	JMP         done69
 
 skip70:
 	MOVQ    CX, R10
@@ -1346,7 +1346,7 @@ skip70:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored69:
+done69:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1428,7 +1428,7 @@ loop75:
 	VMOVUPS     Z1, (R8)
 	ADDQ        GridArgs_Y+16(AX), R8
 	ADDQ        GridArgs_Y+8(AX), DI
-	JMP         stored76
+	JMP         done76
 
 skip77:
 	MOVQ    CX, DI
@@ -1438,7 +1438,7 @@ skip77:
 	ADDQ    GridArgs_Y+16(AX), R8
 	ADDQ    GridArgs_Y+8(AX), DI
 
-stored76:
+done76:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1488,7 +1488,7 @@ loop79:
 	VMOVUPS     Z2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored80
+	JMP         done80
 
 skip81:
 	MOVQ    CX, R8
@@ -1501,7 +1501,7 @@ skip81:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored80:
+done80:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1557,7 +1557,7 @@ loop83:
 	VMOVUPS     Z3, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored84
+	JMP         done84
 
 skip85:
 	MOVQ    CX, R8
@@ -1573,7 +1573,7 @@ skip85:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored84:
+done84:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1636,7 +1636,7 @@ loop87:
 	VMOVUPS     Z4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored88
+	JMP         done88
 
 skip89:
 	MOVQ    CX, R9
@@ -1655,7 +1655,7 @@ skip89:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored88:
+done88:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1707,7 +1707,7 @@ loop91:
 	VMOVUPS     Z2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored92
+	JMP         done92
 
 skip93:
 	MOVQ    CX, R8
@@ -1722,7 +1722,7 @@ skip93:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored92:
+done92:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1786,7 +1786,7 @@ loop95:
 	VMOVUPS     Z4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored96
+	JMP         done96
 
 skip97:
 	MOVQ    CX, R9
@@ -1807,7 +1807,7 @@ skip97:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored96:
+done96:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1882,7 +1882,7 @@ loop99:
 	VMOVUPS     Z6, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored100
+	JMP         done100
 
 skip101:
 	MOVQ    CX, R9
@@ -1909,7 +1909,7 @@ skip101:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored100:
+done100:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -1996,7 +1996,7 @@ loop103:
 	VMOVUPS     Z8, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored104
+	JMP         done104
 
 skip105:
 	MOVQ    CX, R10
@@ -2029,7 +2029,7 @@ skip105:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored104:
+done104:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -2089,7 +2089,7 @@ loop107:
 	VMOVUPS     Z3, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored108
+	JMP         done108
 
 skip109:
 	MOVQ    CX, R8
@@ -2109,7 +2109,7 @@ skip109:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored108:
+done108:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -2186,7 +2186,7 @@ loop111:
 	VMOVUPS     Z6, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored112
+	JMP         done112
 
 skip113:
 	MOVQ    CX, R9
@@ -2215,7 +2215,7 @@ skip113:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored112:
+done112:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -2308,7 +2308,7 @@ loop115:
 	VMOVUPS     Z9, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored116
+	JMP         done116
 
 skip117:
 	MOVQ    CX, R9
@@ -2346,7 +2346,7 @@ skip117:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored116:
+done116:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -2456,7 +2456,7 @@ loop119:
 	VMOVUPS     Z12, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored120
+	JMP         done120
 
 skip121:
 	MOVQ    CX, R10
@@ -2503,7 +2503,7 @@ skip121:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored120:
+done120:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -2572,7 +2572,7 @@ loop123:
 	VMOVUPS     Z4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored124
+	JMP         done124
 
 skip125:
 	MOVQ    CX, R9
@@ -2597,7 +2597,7 @@ skip125:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored124:
+done124:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -2688,7 +2688,7 @@ loop127:
 	VMOVUPS     Z8, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored128
+	JMP         done128
 
 skip129:
 	MOVQ    CX, R10
@@ -2725,7 +2725,7 @@ skip129:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored128:
+done128:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -2837,7 +2837,7 @@ loop131:
 	VMOVUPS     Z12, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored132
+	JMP         done132
 
 skip133:
 	MOVQ    CX, R10
@@ -2886,7 +2886,7 @@ skip133:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored132:
+done132:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3020,7 +3020,7 @@ loop135:
 	VMOVUPS     Z16, (R12)
 	ADDQ        GridArgs_Y+16(AX), R12
 	ADDQ        GridArgs_Y+8(AX), R11
-	JMP         stored136
+	JMP         done136
 
 skip137:
 	MOVQ    CX, R11
@@ -3081,7 +3081,7 @@ skip137:
 	ADDQ    GridArgs_Y+16(AX), R12
 	ADDQ    GridArgs_Y+8(AX), R11
 
-stored136:
+done136:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3161,7 +3161,7 @@ loop142:
 	VMOVUPS     Z1, (R8)
 	ADDQ        GridArgs_Y+16(AX), R8
 	ADDQ        GridArgs_Y+8(AX), DI
-	JMP         stored143
+	JMP         done143
 
 skip144:
 	MOVQ    CX, DI
@@ -3171,7 +3171,7 @@ skip144:
 	ADDQ    GridArgs_Y+16(AX), R8
 	ADDQ    GridArgs_Y+8(AX), DI
 
-stored143:
+done143:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3219,7 +3219,7 @@ loop146:
 	VMOVUPS     Z2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored147
+	JMP         done147
 
 skip148:
 	MOVQ    CX, R8
@@ -3232,7 +3232,7 @@ skip148:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored147:
+done147:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3286,7 +3286,7 @@ loop150:
 	VMOVUPS     Z3, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored151
+	JMP         done151
 
 skip152:
 	MOVQ    CX, R8
@@ -3302,7 +3302,7 @@ skip152:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored151:
+done151:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3363,7 +3363,7 @@ loop154:
 	VMOVUPS     Z4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored155
+	JMP         done155
 
 skip156:
 	MOVQ    CX, R9
@@ -3382,7 +3382,7 @@ skip156:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored155:
+done155:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3432,7 +3432,7 @@ loop158:
 	VMOVUPS     Z2, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored159
+	JMP         done159
 
 skip160:
 	MOVQ    CX, R8
@@ -3447,7 +3447,7 @@ skip160:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored159:
+done159:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3509,7 +3509,7 @@ loop162:
 	VMOVUPS     Z4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored163
+	JMP         done163
 
 skip164:
 	MOVQ    CX, R9
@@ -3530,7 +3530,7 @@ skip164:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored163:
+done163:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3603,7 +3603,7 @@ loop166:
 	VMOVUPS     Z6, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored167
+	JMP         done167
 
 skip168:
 	MOVQ    CX, R9
@@ -3630,7 +3630,7 @@ skip168:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored167:
+done167:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3715,7 +3715,7 @@ loop170:
 	VMOVUPS     Z8, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored171
+	JMP         done171
 
 skip172:
 	MOVQ    CX, R10
@@ -3748,7 +3748,7 @@ skip172:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored171:
+done171:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3806,7 +3806,7 @@ loop174:
 	VMOVUPS     Z3, (R9)
 	ADDQ        GridArgs_Y+16(AX), R9
 	ADDQ        GridArgs_Y+8(AX), R8
-	JMP         stored175
+	JMP         done175
 
 skip176:
 	MOVQ    CX, R8
@@ -3826,7 +3826,7 @@ skip176:
 	ADDQ    GridArgs_Y+16(AX), R9
 	ADDQ    GridArgs_Y+8(AX), R8
 
-stored175:
+done175:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -3901,7 +3901,7 @@ loop178:
 	VMOVUPS     Z6, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored179
+	JMP         done179
 
 skip180:
 	MOVQ    CX, R9
@@ -3930,7 +3930,7 @@ skip180:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored179:
+done179:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -4021,7 +4021,7 @@ loop182:
 	VMOVUPS     Z9, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored183
+	JMP         done183
 
 skip184:
 	MOVQ    CX, R9
@@ -4059,7 +4059,7 @@ skip184:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored183:
+done183:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -4167,7 +4167,7 @@ loop186:
 	VMOVUPS     Z12, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored187
+	JMP         done187
 
 skip188:
 	MOVQ    CX, R10
@@ -4214,7 +4214,7 @@ skip188:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored187:
+done187:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -4281,7 +4281,7 @@ loop190:
 	VMOVUPS     Z4, (R10)
 	ADDQ        GridArgs_Y+16(AX), R10
 	ADDQ        GridArgs_Y+8(AX), R9
-	JMP         stored191
+	JMP         done191
 
 skip192:
 	MOVQ    CX, R9
@@ -4306,7 +4306,7 @@ skip192:
 	ADDQ    GridArgs_Y+16(AX), R10
 	ADDQ    GridArgs_Y+8(AX), R9
 
-stored191:
+done191:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -4395,7 +4395,7 @@ loop194:
 	VMOVUPS     Z8, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored195
+	JMP         done195
 
 skip196:
 	MOVQ    CX, R10
@@ -4432,7 +4432,7 @@ skip196:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored195:
+done195:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -4542,7 +4542,7 @@ loop198:
 	VMOVUPS     Z12, (R11)
 	ADDQ        GridArgs_Y+16(AX), R11
 	ADDQ        GridArgs_Y+8(AX), R10
-	JMP         stored199
+	JMP         done199
 
 skip200:
 	MOVQ    CX, R10
@@ -4591,7 +4591,7 @@ skip200:
 	ADDQ    GridArgs_Y+16(AX), R11
 	ADDQ    GridArgs_Y+8(AX), R10
 
-stored199:
+done199:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX
@@ -4723,7 +4723,7 @@ loop202:
 	VMOVUPS     Z16, (R12)
 	ADDQ        GridArgs_Y+16(AX), R12
 	ADDQ        GridArgs_Y+8(AX), R11
-	JMP         stored203
+	JMP         done203
 
 skip204:
 	MOVQ    CX, R11
@@ -4784,7 +4784,7 @@ skip204:
 	ADDQ    GridArgs_Y+16(AX), R12
 	ADDQ    GridArgs_Y+8(AX), R11
 
-stored203:
+done203:
 	ADDQ GridArgs_Y+24(AX), CX
 	ADDQ GridArgs_X+24(AX), DX
 	ADDQ GridArgs_M+24(AX), BX

@@ -87,7 +87,7 @@ loop209:
 	WORD $0x4f801043 // fmla v3.4s, v2.4s, v0.s[0]
 	VMOV V3.B16, V2.B16
 	FSTPQ (F1, F2), 0(R5)
-	B stored210
+	B done210
 
 skip211:
 	MOVD R1, R5
@@ -95,7 +95,7 @@ skip211:
 	WORD $0x4f809042 // fmul v2.4s, v2.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R5)
 
-stored210:
+done210:
 	MOVD GridArgs_Y+24(R0), R5
 	ADD R5, R1, R1
 	MOVD GridArgs_X+24(R0), R5
@@ -164,7 +164,7 @@ loop213:
 	WORD $0x4f801081 // fmla v1.4s, v4.4s, v0.s[0]
 	VMOV V1.B16, V4.B16
 	FSTPQ (F3, F4), 0(R6)
-	B stored214
+	B done214
 
 skip215:
 	MOVD R1, R6
@@ -177,7 +177,7 @@ skip215:
 	WORD $0x4f809082 // fmul v2.4s, v4.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R6)
 
-stored214:
+done214:
 	MOVD GridArgs_Y+24(R0), R6
 	ADD R6, R1, R1
 	MOVD GridArgs_X+24(R0), R6
@@ -262,7 +262,7 @@ loop217:
 	WORD $0x4f8010c1 // fmla v1.4s, v6.4s, v0.s[0]
 	VMOV V1.B16, V6.B16
 	FSTPQ (F5, F6), 0(R6)
-	B stored218
+	B done218
 
 skip219:
 	MOVD R1, R6
@@ -280,7 +280,7 @@ skip219:
 	WORD $0x4f8090c2 // fmul v2.4s, v6.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R6)
 
-stored218:
+done218:
 	MOVD GridArgs_Y+24(R0), R6
 	ADD R6, R1, R1
 	MOVD GridArgs_X+24(R0), R6
@@ -382,7 +382,7 @@ loop221:
 	WORD $0x4f801101 // fmla v1.4s, v8.4s, v0.s[0]
 	VMOV V1.B16, V8.B16
 	FSTPQ (F7, F8), 0(R7)
-	B stored222
+	B done222
 
 skip223:
 	MOVD R1, R7
@@ -405,7 +405,7 @@ skip223:
 	WORD $0x4f809102 // fmul v2.4s, v8.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R7)
 
-stored222:
+done222:
 	MOVD GridArgs_Y+24(R0), R7
 	ADD R7, R1, R1
 	MOVD GridArgs_X+24(R0), R7
@@ -474,7 +474,7 @@ loop225:
 	WORD $0x4f801081 // fmla v1.4s, v4.4s, v0.s[0]
 	VMOV V1.B16, V4.B16
 	FSTPQ (F3, F4), 0(R6)
-	B stored226
+	B done226
 
 skip227:
 	MOVD R1, R6
@@ -487,7 +487,7 @@ skip227:
 	WORD $0x4f809082 // fmul v2.4s, v4.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R6)
 
-stored226:
+done226:
 	MOVD GridArgs_Y+24(R0), R6
 	ADD R6, R1, R1
 	MOVD GridArgs_X+24(R0), R6
@@ -586,7 +586,7 @@ loop229:
 	WORD $0x4f801101 // fmla v1.4s, v8.4s, v0.s[0]
 	VMOV V1.B16, V8.B16
 	FSTPQ (F7, F8), 0(R7)
-	B stored230
+	B done230
 
 skip231:
 	MOVD R1, R7
@@ -609,7 +609,7 @@ skip231:
 	WORD $0x4f809102 // fmul v2.4s, v8.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R7)
 
-stored230:
+done230:
 	MOVD GridArgs_Y+24(R0), R7
 	ADD R7, R1, R1
 	MOVD GridArgs_X+24(R0), R7
@@ -737,7 +737,7 @@ loop233:
 	WORD $0x4f801181 // fmla v1.4s, v12.4s, v0.s[0]
 	VMOV V1.B16, V12.B16
 	FSTPQ (F11, F12), 0(R7)
-	B stored234
+	B done234
 
 skip235:
 	MOVD R1, R7
@@ -770,7 +770,7 @@ skip235:
 	WORD $0x4f809182 // fmul v2.4s, v12.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R7)
 
-stored234:
+done234:
 	MOVD GridArgs_Y+24(R0), R7
 	ADD R7, R1, R1
 	MOVD GridArgs_X+24(R0), R7
@@ -928,7 +928,7 @@ loop237:
 	WORD $0x4f801201 // fmla v1.4s, v16.4s, v0.s[0]
 	VMOV V1.B16, V16.B16
 	FSTPQ (F15, F16), 0(R8)
-	B stored238
+	B done238
 
 skip239:
 	MOVD R1, R8
@@ -971,7 +971,7 @@ skip239:
 	WORD $0x4f809202 // fmul v2.4s, v16.4s, v0.s[0]
 	FSTPQ (F1, F2), 0(R8)
 
-stored238:
+done238:
 	MOVD GridArgs_Y+24(R0), R8
 	ADD R8, R1, R1
 	MOVD GridArgs_X+24(R0), R8
@@ -1063,7 +1063,7 @@ loop244:
 	WORD $0x4fc01043 // fmla v3.2d, v2.2d, v0.d[0]
 	VMOV V3.B16, V2.B16
 	FSTPQ (F1, F2), 0(R5)
-	B stored245
+	B done245
 
 skip246:
 	MOVD R1, R5
@@ -1071,7 +1071,7 @@ skip246:
 	WORD $0x4fc09042 // fmul v2.2d, v2.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R5)
 
-stored245:
+done245:
 	MOVD GridArgs_Y+24(R0), R5
 	ADD R5, R1, R1
 	MOVD GridArgs_X+24(R0), R5
@@ -1139,7 +1139,7 @@ loop248:
 	WORD $0x4fc01081 // fmla v1.2d, v4.2d, v0.d[0]
 	VMOV V1.B16, V4.B16
 	FSTPQ (F3, F4), 0(R6)
-	B stored249
+	B done249
 
 skip250:
 	MOVD R1, R6
@@ -1152,7 +1152,7 @@ skip250:
 	WORD $0x4fc09082 // fmul v2.2d, v4.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R6)
 
-stored249:
+done249:
 	MOVD GridArgs_Y+24(R0), R6
 	ADD R6, R1, R1
 	MOVD GridArgs_X+24(R0), R6
@@ -1236,7 +1236,7 @@ loop252:
 	WORD $0x4fc010c1 // fmla v1.2d, v6.2d, v0.d[0]
 	VMOV V1.B16, V6.B16
 	FSTPQ (F5, F6), 0(R6)
-	B stored253
+	B done253
 
 skip254:
 	MOVD R1, R6
@@ -1254,7 +1254,7 @@ skip254:
 	WORD $0x4fc090c2 // fmul v2.2d, v6.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R6)
 
-stored253:
+done253:
 	MOVD GridArgs_Y+24(R0), R6
 	ADD R6, R1, R1
 	MOVD GridArgs_X+24(R0), R6
@@ -1355,7 +1355,7 @@ loop256:
 	WORD $0x4fc01101 // fmla v1.2d, v8.2d, v0.d[0]
 	VMOV V1.B16, V8.B16
 	FSTPQ (F7, F8), 0(R7)
-	B stored257
+	B done257
 
 skip258:
 	MOVD R1, R7
@@ -1378,7 +1378,7 @@ skip258:
 	WORD $0x4fc09102 // fmul v2.2d, v8.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R7)
 
-stored257:
+done257:
 	MOVD GridArgs_Y+24(R0), R7
 	ADD R7, R1, R1
 	MOVD GridArgs_X+24(R0), R7
@@ -1446,7 +1446,7 @@ loop260:
 	WORD $0x4fc01081 // fmla v1.2d, v4.2d, v0.d[0]
 	VMOV V1.B16, V4.B16
 	FSTPQ (F3, F4), 0(R6)
-	B stored261
+	B done261
 
 skip262:
 	MOVD R1, R6
@@ -1459,7 +1459,7 @@ skip262:
 	WORD $0x4fc09082 // fmul v2.2d, v4.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R6)
 
-stored261:
+done261:
 	MOVD GridArgs_Y+24(R0), R6
 	ADD R6, R1, R1
 	MOVD GridArgs_X+24(R0), R6
@@ -1557,7 +1557,7 @@ loop264:
 	WORD $0x4fc01101 // fmla v1.2d, v8.2d, v0.d[0]
 	VMOV V1.B16, V8.B16
 	FSTPQ (F7, F8), 0(R7)
-	B stored265
+	B done265
 
 skip266:
 	MOVD R1, R7
@@ -1580,7 +1580,7 @@ skip266:
 	WORD $0x4fc09102 // fmul v2.2d, v8.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R7)
 
-stored265:
+done265:
 	MOVD GridArgs_Y+24(R0), R7
 	ADD R7, R1, R1
 	MOVD GridArgs_X+24(R0), R7
@@ -1707,7 +1707,7 @@ loop268:
 	WORD $0x4fc01181 // fmla v1.2d, v12.2d, v0.d[0]
 	VMOV V1.B16, V12.B16
 	FSTPQ (F11, F12), 0(R7)
-	B stored269
+	B done269
 
 skip270:
 	MOVD R1, R7
@@ -1740,7 +1740,7 @@ skip270:
 	WORD $0x4fc09182 // fmul v2.2d, v12.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R7)
 
-stored269:
+done269:
 	MOVD GridArgs_Y+24(R0), R7
 	ADD R7, R1, R1
 	MOVD GridArgs_X+24(R0), R7
@@ -1897,7 +1897,7 @@ loop272:
 	WORD $0x4fc01201 // fmla v1.2d, v16.2d, v0.d[0]
 	VMOV V1.B16, V16.B16
 	FSTPQ (F15, F16), 0(R8)
-	B stored273
+	B done273
 
 skip274:
 	MOVD R1, R8
@@ -1940,7 +1940,7 @@ skip274:
 	WORD $0x4fc09202 // fmul v2.2d, v16.2d, v0.d[0]
 	FSTPQ (F1, F2), 0(R8)
 
-stored273:
+done273:
 	MOVD GridArgs_Y+24(R0), R8
 	ADD R8, R1, R1
 	MOVD GridArgs_X+24(R0), R8

@@ -151,17 +151,15 @@ func multiply(v vec.Vec, rows, cols int) string {
 				ADDQ(y.down, row)
 			}
 		}
-		stored := vec.NewLabel("stored")
 		CMPB(field("Add"), U8(0))
-		vec.Unless(JEQ, func() {
+		vec.Either(JEQ, func() {
+			eachCell(func(sum vec.Reg, cell Mem) { v.Store(cell, v.Mul(sum, scale)) })
+		}, func() {
 			eachCell(func(sum vec.Reg, cell Mem) {
 				v.Horner(sum, scale, cell)
 				v.Store(cell, sum)
 			})
-			JMP(stored)
 		})
-		eachCell(func(sum vec.Reg, cell Mem) { v.Store(cell, v.Mul(sum, scale)) })
-		Label(string(stored))
 		ADDQ(y.next, yBlock)
 		ADDQ(x.next, xBlock)
 		ADDQ(m.next, mBlock)
